@@ -3,6 +3,7 @@
 import { chmodSync, cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { build } from 'rolldown';
+import { tsImport } from 'tsx/esm/api';
 import { BUILD_STAMP, ROOT } from './prepare.mjs';
 
 const dist = join(ROOT, 'dist');
@@ -49,5 +50,6 @@ for (const name of [...INLINED, GRAMMAR]) {
   const licence = readdirSync(folder).find((file) => /^license(\.md)?$/i.test(file)) ?? 'LICENSE';
   cpSync(join(folder, licence), join(dist, 'licences', basename(name)));
 }
+await tsImport('./advisory-index.ts', import.meta.url);
 chmodSync(join(dist, 'cli.js'), 0o755);
 writeFileSync(BUILD_STAMP, '');

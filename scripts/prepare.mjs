@@ -12,6 +12,12 @@ function modified(path) {
   return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
+/** @param {string} folder @returns {string[]} */
+function withContents(folder) {
+  const names = readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' });
+  return ['.', ...names].map((name) => join(ROOT, folder, name));
+}
+
 /** Its output goes to standard error, to keep a command's result clean. @param {string} command @returns {void} */
 function step(command) {
   console.error(`tfsunset: ${command}`);
@@ -26,7 +32,6 @@ export function prepare() {
   if (modified(installed) < modified(join(ROOT, 'package-lock.json'))) {
     step('npm ci --include=dev --ignore-scripts --loglevel=error');
   }
-  const src = join(ROOT, 'src');
-  const inputs = [installed, src, ...readdirSync(src, { recursive: true, encoding: 'utf8' }).map((f) => join(src, f))];
+  const inputs = [installed, ...['src', 'config/advisories'].flatMap(withContents)];
   if (modified(BUILD_STAMP) < Math.max(...inputs.map(modified))) step('npm run --silent build');
 }

@@ -75,7 +75,7 @@ export function measureDataAge(catalog: Catalog, today: string, providers?: Iter
     name: 'the curated advisories',
     kind: 'advisories',
     asOf: catalog.updated,
-    entries: catalog.advisories.length,
+    entries: catalog.indexed.reduce((sum, { size }) => sum + size, catalog.advisories.length),
     refreshable: false,
   });
   const others = [...describeDataSets(catalog, isUsed), ...describeProviders(catalog, isUsed)].map(withAge);

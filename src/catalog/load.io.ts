@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packagePath, readBundled, readBundledFolder } from '../package-root.io.ts';
+import { listBundled, packagePath, readBundled, readBundledFolder } from '../package-root.io.ts';
 import { memoised, once } from '../util/collections.ts';
+import { type AdvisoryIndex, type BundledFile, readAdvisories } from './advisory-index.ts';
 import type { ApiIndex } from './azure.ts';
 import { mergeDerivedRules } from './derived-rules.ts';
 import { type MajorTable, resolveTwin } from './majors.ts';
@@ -70,12 +71,20 @@ async function readUserFile(file: string): Promise<AdvisoryFile> {
 
 /** The bundled data, then the advisories in `extraFiles` (YAML or JSON), which replace those with the same id. */
 export async function loadCatalog(extraFiles: readonly string[] = []): Promise<Catalog> {
-  const bundled = readBundledFolder<AdvisoryFile & { updated: string }>('config/advisories');
+  const index = readBundled<AdvisoryIndex>('dist/advisory-index.json');
+  const indexed = Object.entries(index).map(([path, entry]) => ({
+    ...entry,
+    read: once(() => readAdvisories(readBundled(path))),
+  }));
+  const bundled = listBundled('config/advisories')
+    .filter((path) => !(path in index))
+    .map((path) => readBundled<BundledFile>(path));
   const providers = new Map(readBundledFolder<ProviderData>('config/providers').map((data) => [data.provider, data]));
-  const [updated = ''] = bundled.map((file) => file.updated).sort();
+  const [updated = ''] = [...bundled, ...indexed].map((file) => file.updated).sort();
   const extra: AdvisoryFile[] = [];
   for (const file of extraFiles) extra.push(await readUserFile(file));
   const catalog = {
+    indexed,
     providers,
     updated,
     apiIndex: loadApiIndex,

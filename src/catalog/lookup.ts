@@ -1,9 +1,10 @@
-// Finds advisories, written and imported, without expanding more of the snapshot than a root needs.
+// Finds advisories, written and imported, without reading or expanding more of them than a root needs.
 import type { Literal } from '../terraform/hcl/syntax.ts';
 import { groupBy, memoised, once, remember } from '../util/collections.ts';
 import { isTooShort, meetsCondition, type ReadValue } from './conditions.ts';
 import { expandPlace, type LazyAdvisory } from './expand.ts';
-import type { Advisory, Catalog, Condition, UsageAdvisory } from './types.ts';
+import type { Imported } from './products.ts';
+import type { Advisory, Catalog, UsageAdvisory } from './types.ts';
 
 /** The advisories that name one provider's types. */
 export interface TypeIndex {
@@ -27,20 +28,29 @@ interface PathGroup {
   readonly openWith: (json: string) => readonly UsageAdvisory[];
 }
 
+/** What one file, product or advisory holds on a type. */
+type Part = (type: string) => readonly LazyAdvisory[];
+
 /** `providers` are the names under which one provider's advisories may be filed. */
 export function indexTypes(
   catalog: Catalog,
   providers: readonly string[],
   written: readonly UsageAdvisory[],
 ): TypeIndex {
-  const parts = new Map<string, (() => readonly LazyAdvisory[])[]>();
-  const add = (types: Iterable<string>, part: () => readonly LazyAdvisory[]): void => {
+  const parts = new Map<string, Part[]>();
+  const add = (types: Iterable<string>, part: Part): void => {
     for (const type of types) remember(parts, type, () => []).push(part);
   };
-  for (const advisory of written)
-    add(new Set(Object.values(advisory.types ?? {}).flat()), () => [
-      { first: advisory.when?.[0], build: () => [advisory] },
-    ]);
+  const asLazy = (advisory: UsageAdvisory): LazyAdvisory => ({ first: advisory.when?.[0], build: () => [advisory] });
+  for (const advisory of written) add(new Set(Object.values(advisory.types ?? {}).flat()), () => [asLazy(advisory)]);
+  for (const { provider, paths, read } of catalog.indexed) {
+    if (!providers.includes(provider)) continue;
+    add(Object.keys(paths), (type) =>
+      read()
+        .filter(({ types }) => types?.resource?.includes(type))
+        .map(asLazy),
+    );
+  }
   for (const [id, product] of Object.entries(catalog.imported.table.products)) {
     if (!providers.includes(product.provider)) continue;
     for (const place of product.places)
@@ -58,7 +68,7 @@ export function indexTypes(
   const groupByPath = (type: string): PathGroup[] =>
     [
       ...groupBy(
-        (parts.get(type) ?? []).flatMap((part) => part()),
+        (parts.get(type) ?? []).flatMap((part) => part(type)),
         ({ first }) => first?.path,
       ),
     ].map(([path, lazy]) => ({
@@ -95,44 +105,15 @@ function findOpen(lazy: readonly LazyAdvisory[], value: Literal): LazyAdvisory[]
   return lazy.some(({ first }) => first && meetsCondition(first, value)) ? [] : named;
 }
 
-/** Every advisory. It expands the whole snapshot, so it is for `explain` and the like, and not for a scan. */
-export function listAdvisories({ advisories, imported }: Catalog): Advisory[] {
-  const written = new Set(advisories.map(({ id }) => id));
-  const expanded = Object.entries(imported.table.products)
-    .flatMap(([id, product]) => product.places.flatMap((place) => expandPlace(imported, id, product, place)))
-    .flatMap(({ build }) => build());
-  return [...advisories, ...expanded.filter(({ id }) => !written.has(id))];
+/** Every advisory. It reads all files and expands the whole snapshot, so it is for `explain` and the like. */
+export function listAdvisories({ advisories, indexed, imported }: Catalog): Advisory[] {
+  const replaced = new Set(advisories.map(({ id }) => id));
+  const others = [...indexed.flatMap(({ read }) => read()), ...listImported(imported)];
+  return [...advisories, ...others.filter(({ id }) => !replaced.has(id))];
 }
 
-/** The paths that some advisory reads, by type. It needs only the table, and not the snapshot. */
-export function listPaths({ advisories, imported }: Catalog): Map<string, Set<string>> {
-  const byType = new Map<string, Set<string>>();
-  // Plain loops with no copies, since every scan runs this once over hundreds of advisories.
-  const add = (types: readonly string[], path: string | undefined): void => {
-    for (const type of types) {
-      const known = byType.get(type) ?? new Set();
-      byType.set(type, path === undefined ? known : known.add(path));
-    }
-  };
-  const addConditions = (types: readonly string[], { when = [] }: { readonly when?: readonly Condition[] }): void => {
-    for (const { path } of when) add(types, path);
-  };
-  for (const advisory of advisories) {
-    if (advisory.kind === 'namespace' || !advisory.types) continue;
-    for (const types of Object.values(advisory.types)) {
-      add(types, advisory.argument?.name);
-      addConditions(types, advisory);
-      for (const stage of advisory.stages ?? []) addConditions(types, stage);
-      for (const drift of advisory.drifts ?? []) addConditions(types, drift);
-    }
-  }
-  for (const { places } of Object.values(imported.table.products)) {
-    for (const place of places) {
-      add(place.types, place.path);
-      add(place.types, place.longTerm?.path);
-      addConditions(place.types, place);
-      for (const drift of place.drifts ?? []) addConditions(place.types, drift);
-    }
-  }
-  return byType;
+export function listImported(imported: Imported): UsageAdvisory[] {
+  return Object.entries(imported.table.products)
+    .flatMap(([id, product]) => product.places.flatMap((place) => expandPlace(imported, id, product, place)))
+    .flatMap(({ build }) => build());
 }

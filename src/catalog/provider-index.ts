@@ -37,10 +37,10 @@ const UNKNOWN_PROVIDER: ProviderIndex = {
 export function indexFor(catalog: Catalog, provider: string): ProviderIndex {
   let known = indexes.get(catalog);
   if (!known) {
-    const filed = [...catalog.advisories, ...Object.values(catalog.imported.table.products)];
-    const names = new Set([...catalog.providers.keys(), ...filed.map((each) => each.provider)]);
-    const withTwins = [...names].flatMap((name) => [name, ...twinsOf(name)]);
-    known = new Map(withTwins.map((name) => [name, once(() => buildIndex(catalog, name))]));
+    const filed = [...catalog.advisories, ...catalog.indexed, ...Object.values(catalog.imported.table.products)];
+    const withRetirements = new Set(filed.map((each) => each.provider));
+    const names = [...catalog.providers.keys(), ...withRetirements].flatMap((name) => [name, ...twinsOf(name)]);
+    known = new Map(names.map((name) => [name, once(() => buildIndex(catalog, name, withRetirements))]));
     indexes.set(catalog, known);
   }
   return known.get(provider)?.() ?? UNKNOWN_PROVIDER;
@@ -59,7 +59,7 @@ export function providerNames(provider: string): string[] {
   return [...new Set([provider, upstream, upstream === 'hashicorp/google-beta' ? 'hashicorp/google' : upstream])];
 }
 
-function buildIndex(catalog: Catalog, provider: string): ProviderIndex {
+function buildIndex(catalog: Catalog, provider: string, withRetirements: ReadonlySet<string>): ProviderIndex {
   const names = providerNames(provider);
   const tables = names.flatMap((name) => catalog.providers.get(name) ?? []);
   const own = catalog.advisories.filter((advisory) => names.includes(advisory.provider));
@@ -82,8 +82,7 @@ function buildIndex(catalog: Catalog, provider: string): ProviderIndex {
   return {
     warnedArguments,
     data: tables[0],
-    hasRetirements:
-      own.length > 0 || Object.values(catalog.imported.table.products).some((each) => names.includes(each.provider)),
+    hasRetirements: names.some((name) => withRetirements.has(name)),
     namespaces: own.filter((advisory) => advisory.kind === 'namespace'),
     forAnyType: usage.filter(({ types }) => !types),
     byType: indexTypes(catalog, names, usage),

@@ -185,10 +185,23 @@ export interface ProviderData {
   readonly registrationsAsOf?: string;
 }
 
+/** A file of curated advisories that matter only to blocks of some resource types. */
+export interface IndexedFile {
+  readonly provider: string;
+  readonly updated: string;
+  /** How many it holds. */
+  readonly size: number;
+  /** Each of those types, with the paths that the advisories ask about. */
+  readonly paths: Readonly<Record<string, readonly string[]>>;
+  /** It reads the file on the first call. */
+  readonly read: () => readonly UsageAdvisory[];
+}
+
 /** All that a scan knows without the network. */
 export interface Catalog {
-  /** The curated ones and the user's. They replace imported ones with the same id. */
+  /** The user's, and the curated ones that are not indexed. They replace any other with the same id. */
   readonly advisories: readonly Advisory[];
+  readonly indexed: readonly IndexedFile[];
   readonly imported: Imported;
   /** It is read on the first call. */
   readonly registryModules: () => readonly RegistryModule[];

@@ -1,5 +1,5 @@
 // The part of the refreshable data that one repository's scan depends on, so that a changed date rescans few.
-import { listAdvisories } from '../catalog/lookup.ts';
+import { listImported } from '../catalog/lookup.ts';
 import { indexFor } from '../catalog/provider-index.ts';
 import { findRegistryModule } from '../catalog/registry-modules.ts';
 import type { Catalog, UsageAdvisory } from '../catalog/types.ts';
@@ -23,8 +23,7 @@ function digestsByType(catalog: Catalog): ReadonlyMap<string, string> {
   return remember(digests, catalog.imported, () => {
     const places = Object.values(catalog.imported.table.products).flatMap((product) => product.places);
     const byType = new Map(places.flatMap(({ types }) => types).map((type): [string, UsageAdvisory[]] => [type, []]));
-    for (const advisory of listAdvisories({ ...catalog, advisories: [] })) {
-      if (advisory.kind === 'namespace') continue;
+    for (const advisory of listImported(catalog.imported)) {
       for (const type of advisory.types?.resource ?? []) byType.get(type)?.push({ ...advisory, dataAsOf: undefined });
     }
     return new Map([...byType].map(([type, advisories]) => [type, digest(advisories)]));

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { listPaths } from '../catalog/lookup.ts';
+import { listPaths } from '../catalog/paths.ts';
 import type { Catalog } from '../catalog/types.ts';
 import { matchesPath } from '../config/globs.ts';
 import { type Config, providerSettings } from '../config/settings.ts';

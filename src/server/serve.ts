@@ -42,8 +42,9 @@ async function loadKnowledge(operator: OperatorConfig, dataDir: string, env: Env
   const grants = operator.grants.map((grant) => ({ ...grant, env: Object.keys(grant.env) }));
   // Refreshed copies are left out. Each fingerprint covers the part of them that its repository uses.
   const imported = [catalog.imported.table, catalog.imported.snapshot(), catalog.registryModules()];
+  const curated = [catalog.advisories, catalog.indexed.map(({ read }) => read())];
   const granted = [hosts, sandbox, grants, sharedModules, commands];
-  const catalogHash = digest([catalog.advisories, [...catalog.providers], imported, ...granted]);
+  const catalogHash = digest([curated, [...catalog.providers], imported, ...granted]);
   return { catalog, rules: loadMigrationRules(), catalogHash };
 }
 

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { jsonSchemas } from '../../scripts/json-schemas.ts';
 import { parseAdvisories } from '../../src/catalog/advisory-schema.ts';
 import { loadCatalog } from '../../src/catalog/load.io.ts';
+import { listAdvisories, listImported } from '../../src/catalog/lookup.ts';
 import { packagePath } from '../../src/package-root.io.ts';
 import { compareVersions, inRanges, isVersion } from '../../src/terraform/version.ts';
 import { isDay } from '../../src/util/dates.ts';
@@ -43,11 +44,12 @@ describe('the advisories', () => {
       json(path).advisories ?? [],
       json(path).namespaces ?? [],
     ]);
-    expect(catalog.advisories).toHaveLength(entries.flat().length);
+    const ids = new Set(listAdvisories(catalog).map(({ id }) => id));
+    expect(ids.size).toBe(entries.flat().length + listImported(catalog.imported).length);
   });
 
   test('every azurerm version that they name is a release', () => {
-    const named = catalog.advisories
+    const named = listAdvisories(catalog)
       .filter(({ provider }) => provider === azurerm.provider)
       .flatMap(({ affected = [], fixedIn = [], argument, curedBy }) => [
         ...fixedIn,

@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { advisoryFileSchema } from '../../src/catalog/advisory-schema.ts';
 import { listConditions, meetsAll, selectStages } from '../../src/catalog/conditions.ts';
 import { loadCatalog } from '../../src/catalog/load.io.ts';
-import { listAdvisories, listPaths } from '../../src/catalog/lookup.ts';
+import { listAdvisories, listImported } from '../../src/catalog/lookup.ts';
+import { listPaths } from '../../src/catalog/paths.ts';
 import { indexFor } from '../../src/catalog/provider-index.ts';
 import { findInput, findRegistryModule, isTurnedOff, readThroughModule } from '../../src/catalog/registry-modules.ts';
 import { tempDir } from '../support/files.ts';
@@ -32,7 +33,7 @@ describe('the snapshot', () => {
       Object.keys(catalog.imported.table.products).filter((name) => !ids.some((id) => id.startsWith(name))),
     ).toEqual([]);
     expect(advisoryFileSchema.parse({ schemaVersion: 1, advisories: imported }).advisories).toEqual(imported);
-    expect(listAdvisories({ ...catalog, advisories: [] })).toHaveLength(imported.length);
+    expect(listImported(catalog.imported)).toHaveLength(imported.length);
     expect(new Set(imported.map(({ subject }) => subject)).size).toBeGreaterThan(350);
   });
 

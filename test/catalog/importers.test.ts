@@ -15,6 +15,7 @@ const stagesIn = (...args: [string, string, string?]) =>
 const only = (snapshot) => ({
   ...catalog,
   advisories: [],
+  indexed: [],
   imported: { ...catalog.imported, snapshot: () => snapshot },
 });
 

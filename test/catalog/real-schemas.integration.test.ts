@@ -1,7 +1,8 @@
 // Every type and path that the data names is one that a real release of its provider accepts.
 import { expect, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.io.ts';
-import { listAdvisories, listPaths } from '../../src/catalog/lookup.ts';
+import { listAdvisories } from '../../src/catalog/lookup.ts';
+import { listAskedPaths } from '../../src/catalog/paths.ts';
 import { describeLab } from '../support/lab.ts';
 import { labPackage } from '../support/lab-store.ts';
 import { providerSchema } from '../support/provider-schema.ts';
@@ -21,9 +22,8 @@ const catalog = await loadCatalog();
 /** Each is a type as the schema's keys name it, alone or with a space and a path. */
 function namesIn(provider): string[] {
   const advisories = listAdvisories(catalog).filter((each) => each.provider === provider && (each.stages || each.when));
-  const none = { ...catalog.imported, table: { products: {} } };
   const fromAdvisories = advisories.flatMap((advisory) => {
-    const paths = listPaths({ advisories: [advisory], imported: none });
+    const paths = listAskedPaths([advisory]);
     return Object.entries(advisory.types ?? {}).flatMap(([mode, types]) =>
       types.flatMap((type) =>
         ['', ...paths.get(type)].map((path) => `${mode === 'data' ? 'data.' : ''}${type} ${path}`.trim()),

@@ -1,0 +1,33 @@
+// Most curated advisories are about a few resource types. The build lists those by file, so that a scan reads a file
+// only when a root has one of its types, and starts as quickly however many are added.
+
+import { completeAdvisory } from './merge.ts';
+import { listAskedPaths } from './paths.ts';
+import type { AdvisoryFile, IndexedFile, UsageAdvisory } from './types.ts';
+
+/** The form of dist/advisory-index.json, by path. */
+export type AdvisoryIndex = Readonly<Record<string, Omit<IndexedFile, 'read'>>>;
+
+export type BundledFile = AdvisoryFile & { readonly updated: string };
+
+export function readAdvisories({ advisories = [], updated }: BundledFile): UsageAdvisory[] {
+  return advisories.map((written) => completeAdvisory(written, updated));
+}
+
+/** The others are also looked up by something else, such as a provider's setting or an Azure type. */
+function isFoundByResourceType({ kind, types = {}, argument, curedBy, armTypes }: UsageAdvisory): boolean {
+  return Object.keys(types).join() === 'resource' && kind !== 'api-version' && !(argument ?? curedBy ?? armTypes);
+}
+
+/** Leaves out the files that every scan must read. */
+export function indexAdvisoryFiles(files: ReadonlyMap<string, BundledFile>): AdvisoryIndex {
+  const index: Record<string, AdvisoryIndex[string]> = {};
+  for (const [path, file] of files) {
+    const advisories = readAdvisories(file);
+    const [provider, ...others] = new Set(advisories.map((advisory) => advisory.provider));
+    if (!provider || others.length > 0 || file.namespaces || !advisories.every(isFoundByResourceType)) continue;
+    const paths = Object.fromEntries([...listAskedPaths(advisories)].map(([type, asked]) => [type, [...asked]]));
+    index[path] = { provider, updated: file.updated, size: advisories.length, paths };
+  }
+  return index;
+}
