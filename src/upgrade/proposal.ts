@@ -8,6 +8,7 @@ import type { Location, Problem } from '../util/problem.ts';
 import { count } from '../util/words.ts';
 import type { Blocker } from './blockers.ts';
 import type { MigrationItem, MigrationReport } from './migrate/report.ts';
+import type { ModuleBump } from './modules/pins.ts';
 import type { PostUpgrade } from './post-upgrade.ts';
 import type { Update } from './updater.ts';
 
@@ -81,6 +82,8 @@ export interface Proposal {
   readonly title: string;
   readonly upgrades: readonly Update[];
   readonly versionEdits: readonly VersionEdit[];
+  /** The module calls that it moves, also for a provider's sake. */
+  readonly bumps?: readonly ModuleBump[];
   /** The version change, then the migration if there is one. */
   readonly commits: readonly Commit[];
   readonly migration: ProposalMigration | null;

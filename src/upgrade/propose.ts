@@ -108,6 +108,7 @@ async function buildProposal(key: string, changes: NonEmpty<Change>, context: Up
     upgrades,
     commits,
     versionEdits: uniqueBy(rows, ({ file, line, to }) => `${file}:${line}:${to}`),
+    bumps: changes.flatMap(({ bumps = [] }) => bumps),
     migration: migrations[0]?.report ?? null,
     notes: [...new Set(notes)],
   };

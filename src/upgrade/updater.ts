@@ -16,6 +16,7 @@ import type { NonEmpty } from '../util/collections.ts';
 import { compareText } from '../util/collections.ts';
 import type { FileEdit, Splice } from '../util/edit.ts';
 import type { Location, Problem } from '../util/problem.ts';
+import type { ModuleBump } from './modules/pins.ts';
 import type { Blocked, Proposal, ProposalMigration, VersionEdit } from './proposal.ts';
 import type { UpgradeRoots } from './roots.ts';
 
@@ -80,6 +81,8 @@ export interface Change {
   readonly topic: string;
   /** The files that it may edit. */
   readonly files: readonly string[];
+  /** The module calls that it moves. A plan checks that it ran these releases. */
+  readonly bumps?: readonly ModuleBump[];
   /** It changes what its roots require, so any other change to them must be chosen again after it. */
   readonly exclusive?: boolean;
 }

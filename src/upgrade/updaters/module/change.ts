@@ -106,6 +106,10 @@ async function toChange(takes: NonEmpty<Take>, trial: Take['trial'], context: Up
       ...changed.flatMap(({ root }) => root.lock?.file ?? []),
       ...followers.moves.flatMap(({ files }) => files),
     ],
+    bumps: [
+      ...takes.flatMap(({ callers, release }) => callers.map(({ pin }) => ({ pin, release }))),
+      ...followers.moves.flatMap(({ bumps }) => bumps),
+    ],
     exclusive: changed.some(altersRequirements),
   };
 }
