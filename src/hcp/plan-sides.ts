@@ -4,6 +4,7 @@ import { readDelta } from '../plan/compare/difference.ts';
 import { baselineRequest, lowestWorkingRequest, type PlanFiles, type PlanJob, upgradedRequest } from '../plan/job.ts';
 import { errorsIn } from '../plan/json/diagnostics.ts';
 import type { Delta, Plan } from '../plan/json/types.ts';
+import { doubtLoggedModules } from '../plan/module-releases.ts';
 import type { PlanFailure, Planned, PlanRequest } from '../plan/planner.ts';
 import { refusal } from '../plan/planner.ts';
 import { redact } from '../plan/redact.ts';
@@ -104,6 +105,8 @@ async function readRun(
     if (found !== version)
       return { side: refusal(`The run used \`${name}\` ${found}, not ${version}. Check the lock file.`) };
   }
+  const doubt = request.modules && doubtLoggedModules(request.modules, log);
+  if (doubt) return { side: refusal(doubt) };
   const json = await plan.json();
   if (!json)
     return { side: refusal('The token may read neither form of the plan. Give it admin rights on the workspace.') };

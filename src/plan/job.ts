@@ -3,6 +3,7 @@ import type { RepoFiles } from '../terraform/files/repo-files.ts';
 import type { Engine, ProviderAddress } from '../terraform/provider.ts';
 import { groupBy } from '../util/collections.ts';
 import { applySplices, type FileEdit, type Splice } from '../util/edit.ts';
+import type { ExpectedModule } from './module-releases.ts';
 import type { PlanRequest } from './planner.ts';
 
 /** A checkout of the base. */
@@ -44,6 +45,7 @@ export function upgradedRequest(job: PlanJob, checkout: PlanFiles): PlanRequest 
     engineRelease: job.engineMove?.to,
     overlay: job.edits.map(({ path, after }) => ({ path, text: after })),
     pins: job.upgrades.map(({ address, to }) => ({ address, version: to, overrulesLock: false })),
+    modules: job.modules,
   };
 }
 
@@ -112,6 +114,8 @@ export interface PlanJob {
   /** The edits of the proposal that this root can see. */
   readonly edits: readonly FileEdit[];
   readonly upgrades: readonly JobUpgrade[];
+  /** Left out when no module moves. */
+  readonly modules?: readonly ExpectedModule[];
   /** The types of the upgraded providers that it uses, with `data.` before that of a data source. */
   readonly types: readonly string[];
   readonly showValues: boolean;

@@ -9,12 +9,14 @@ import type { ProviderUse, RootModule } from '../scan/root.ts';
 import { filesBehind } from '../scan/ties.ts';
 import { satisfies } from '../terraform/constraint.ts';
 import type { Value } from '../terraform/hcl/value.ts';
+import { callId } from '../terraform/module/types.ts';
 import { compareVersions, inRanges } from '../terraform/version.ts';
 import { changedCode } from '../upgrade/post-upgrade.ts';
 import { type Proposal, proposalEdits } from '../upgrade/proposal.ts';
 import type { Update } from '../upgrade/updater.ts';
 import { compareText, groupBy, sortedUnique, uniqueBy } from '../util/collections.ts';
 import { type EngineMove, type Hint, type JobUpgrade, type PlanJob, releaseNoteHint } from './job.ts';
+import { expectedAfterBumps } from './module-releases.ts';
 import { moduleDirs } from './named-paths.ts';
 import { directoriesUpFrom } from './unit-paths.ts';
 
@@ -111,14 +113,14 @@ function exactEngineMove(upgrades: readonly RootUpgrade[]): EngineMove | undefin
   return move && { from: [move.from], to: [move.to], anyPatch: pinnedReleases(move.root.versionPins).length === 0 };
 }
 
-type JobExtras = Partial<Pick<PlanJob, 'edits' | 'engineMove'> & Pick<Proposal, 'releaseNotes'>>;
+type JobExtras = Partial<Pick<PlanJob, 'edits' | 'engineMove' | 'modules'> & Pick<Proposal, 'releaseNotes'>>;
 
 /** One job for each target of a root. `upgrades` may be empty, as for a branch that changes only its code. */
 export function rootJobs(
   root: RootModule,
   all: readonly RootUpgrade[],
   { config, catalog, rules }: JobSettings,
-  { edits = [], releaseNotes = [], engineMove = exactEngineMove(all) }: JobExtras = {},
+  { edits = [], releaseNotes = [], modules = [], engineMove = exactEngineMove(all) }: JobExtras = {},
 ): PlanJob[] {
   const { dir, engine, requiredVersions, backend, declaresResources, files, lock } = root;
   const upgrades = all.flatMap((upgrade) => {
@@ -132,6 +134,7 @@ export function rootJobs(
     ...{ dir, engine, requiredVersions, backend, declaresResources, files, edits },
     ...(engineMove && { engine: engineInUse(root), engineMove }),
     upgrades: upgrades.map(jobUpgrade),
+    ...(modules.length > 0 && { modules }),
     types: sortedUnique(resources.map(({ mode, type }) => (mode === 'data' ? `data.${type}` : type))),
     showValues: settings.every(({ showValues }) => showValues),
     hints: upgrades.flatMap((upgrade) => hintsFor(upgrade, rules, releaseNotes)),
@@ -167,12 +170,14 @@ export function planJobs({ proposal, ...settings }: EvidenceInput): PlanJob[] {
   const elsewhere = [...editsByDir.keys()].filter((dir) => !claimed.has(dir));
   // What a command wrote in one root's directory, another root may read.
   const written = changedCode(proposal.postUpgrade).map((path) => posix.dirname(path));
+  const bumps = new Map(proposal.bumps?.map((bump) => [callId(bump.pin.call), bump]));
   return roots.flatMap(([, upgrades]) => {
     const [{ root }] = upgrades;
     const above = root.terragrunt ? [...directoriesUpFrom(root.dir), ...filesBehind(root).map(posix.dirname)] : [];
     const edits = [...new Set([...moduleDirs(root), ...above, ...elsewhere, ...written])].flatMap(
       (dir) => editsByDir.get(dir) ?? [],
     );
-    return rootJobs(root, upgrades, settings, { edits, releaseNotes: proposal.releaseNotes });
+    const modules = expectedAfterBumps(root.remoteCalls, bumps);
+    return rootJobs(root, upgrades, settings, { edits, modules, releaseNotes: proposal.releaseNotes });
   });
 }

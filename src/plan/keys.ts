@@ -9,6 +9,7 @@ import { type Codec, listCodec } from '../util/codec.ts';
 import { digest } from '../util/digest.ts';
 import type { PlanSkip } from './backend.ts';
 import { type EngineMove, type Hint, type JobUpgrade, type PlanJob, releaseNoteHint } from './job.ts';
+import type { ExpectedModule } from './module-releases.ts';
 import type { Commits, RootIsolation, RunnerInputs } from './runner.ts';
 
 const text = z.string();
@@ -26,6 +27,17 @@ const upgradesCodec = listCodec<JobUpgrade>(
     locked: z.boolean(),
     lowestWorking: text.nullable(),
     loosen: listCodec(z.object({ file: text, start: z.int(), end: z.int(), text })),
+  }),
+);
+
+const modulesCodec = listCodec<ExpectedModule>(
+  z.object({
+    call: text.nullable(),
+    name: text,
+    ref: text.nullable(),
+    constraint: text.nullable(),
+    lowest: text.nullable(),
+    moves: z.boolean(),
   }),
 );
 
@@ -76,6 +88,7 @@ function encodeJob(job: PlanJob): Record<string, unknown> {
     files: job.files,
     edits: job.edits.map((edit) => ({ path: edit.path, before: edit.before, after: edit.after })),
     upgrades: upgradesCodec.parse(job.upgrades),
+    ...(job.modules && { modules: modulesCodec.parse(job.modules) }),
     types: job.types,
     ...(job.upgrades.length > 0 && { showValues: job.showValues }),
     hints: job.hints.map(encodeHint),
@@ -142,6 +155,7 @@ export const storedJob: z.ZodType<Omit<PlanJob, 'edits' | 'runner'>> = z.object(
   declaresResources: z.boolean(),
   files: texts,
   upgrades: upgradesCodec,
+  modules: modulesCodec.optional(),
   types: texts,
   showValues: z.boolean(),
   hints: z.array(storedHint),

@@ -7,6 +7,7 @@ import type { Denial } from './denials.ts';
 import type { Diagnostic } from './json/diagnostics.ts';
 import type { Schemas } from './json/provider-schemas.ts';
 import type { Plan } from './json/types.ts';
+import type { ExpectedModule } from './module-releases.ts';
 
 export interface GitServer {
   readonly origin: string;
@@ -88,6 +89,8 @@ export interface PlanRequest {
   readonly overlay: readonly { readonly path: string; readonly text: string }[];
   /** The releases that this side must run, whatever else its constraints allow. */
   readonly pins: readonly Pin[];
+  /** The run is refused unless it installs these. */
+  readonly modules?: readonly ExpectedModule[];
 }
 
 /** Where a plan's credentials come from. `grant-or-trust` is a grant, under a command that also has `--trust`. */

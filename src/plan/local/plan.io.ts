@@ -1,9 +1,11 @@
 import { readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { MODULE_MANIFEST, readInstalledModules } from '../../terraform/module/installed-modules.ts';
 import { providerName } from '../../terraform/provider.ts';
 import type { Env } from '../../util/env.ts';
 import { errorsIn } from '../json/diagnostics.ts';
 import { parsePlan, relocated } from '../json/plan.ts';
+import { doubtModules } from '../module-releases.ts';
 import { type PlanFailure, type Planned, type PlannerOptions, type PlanRequest, Refused } from '../planner.ts';
 import { redact } from '../redact.ts';
 import {
@@ -13,6 +15,7 @@ import {
   registrationVariables,
 } from '../registration-off.ts';
 import { readFailure } from './failures.io.ts';
+import { readInside } from './files.io.ts';
 import { lockedProviders } from './lock.io.ts';
 import { installedModules, writeLastOverride } from './modules.io.ts';
 import type { Session } from './session.io.ts';
@@ -30,7 +33,7 @@ export async function dropLocalState({ root }: Session): Promise<void> {
   }
 }
 
-/** Gives the releases in the lock, as it is now. */
+/** Checks the lock and the modules' manifest as they are now, and gives the releases in the lock. */
 export async function refuseOtherReleases({ request, copy, root }: Session): Promise<InstalledVersions> {
   const installed = new Map(
     (await lockedProviders(copy, root)).map(({ address, version }) => [providerName(address), version]),
@@ -41,6 +44,11 @@ export async function refuseOtherReleases({ request, copy, root }: Session): Pro
     if (found !== version) {
       throw new Refused(`\`init\` chose ${found ?? 'no release'} of \`${name}\`, not ${version}. Check the lock file.`);
     }
+  }
+  if (request.modules) {
+    const manifest = readInstalledModules((await readInside(copy, join(root, MODULE_MANIFEST))) ?? '');
+    const doubt = doubtModules(request.modules, manifest);
+    if (doubt) throw new Refused(doubt);
   }
   return installed;
 }

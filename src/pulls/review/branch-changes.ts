@@ -11,6 +11,7 @@ import type { RepositoryHost } from '../../github/types.ts';
 import { engineMoveBetween } from '../../plan/engine-move.ts';
 import type { PlanJob } from '../../plan/job.ts';
 import { type JobSettings, rootJobs } from '../../plan/jobs.ts';
+import { expectedOnBranch } from '../../plan/module-releases.ts';
 import type { PlanResult } from '../../plan/result.ts';
 import { unplanned } from '../../plan/result.ts';
 import type { Commits } from '../../plan/runner.ts';
@@ -151,7 +152,8 @@ function pairJobs(pair: [RootModule, RootModule], sides: BranchSides, settings: 
     );
     return from && to ? [{ kind, root, name, from, to, fixes }] : [];
   });
-  return rootJobs(upgrades.length > 0 ? root : { ...before, files: root.files }, upgrades, settings, { engineMove });
+  const extras = { engineMove, modules: expectedOnBranch(before.remoteCalls, after.remoteCalls) };
+  return rootJobs(upgrades.length > 0 ? root : { ...before, files: root.files }, upgrades, settings, extras);
 }
 
 /**

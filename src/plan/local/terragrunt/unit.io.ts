@@ -1,7 +1,9 @@
 import { isWithin } from '../../../terraform/file-names.ts';
 import { DiskTree } from '../../../terraform/files/disk-tree.io.ts';
+import { objectOf, textOf } from '../../../util/json.ts';
 import { withPrivateDir } from '../../../util/scratch.io.ts';
 import { relocated } from '../../json/plan.ts';
+import { doubtUnitSource } from '../../module-releases.ts';
 import {
   type Limits,
   type PlanFailure,
@@ -39,11 +41,23 @@ function withheld(failure: PlanFailure): PlanFailure {
   return { ...failure, errors: [...parts, rest].map((text) => ({ place: null, text })) };
 }
 
+async function refuseOtherSource(unit: UnitSession): Promise<void> {
+  const { modules = [] } = unit.request;
+  if (!modules.some(({ call }) => call === null)) return;
+  const rendered = await unit.render();
+  const doubt =
+    rendered === undefined
+      ? '`terragrunt render` fails, so nothing shows that the new release of the source ran. Run it in the unit to see why.'
+      : doubtUnitSource(modules, textOf(objectOf(objectOf(rendered).terraform).source) ?? '');
+  if (doubt) throw new Refused(doubt);
+}
+
 async function planUnit(unit: UnitSession, files: UnitFiles, options: PlannerOptions): Promise<Planned | PlanFailure> {
   const planned = await planIn(unit, options);
   if (planned.status === 'failed') return planned;
   // Terragrunt copies the lock again for each command, and hooks run in between.
   await refuseOtherReleases(unit);
+  await refuseOtherSource(unit);
   const restsOnMocks = unit.warnedOfMocks || (await dependsOnMocks(unit.copy, files, () => unit.render()));
   const source = unit.sourceDir.replace(unit.copy, '(repository)');
   return { ...planned, plan: relocated(planned.plan, source, '(source)'), restsOnMocks };
