@@ -3,7 +3,13 @@ import { matchesPathExactly } from '../config/globs.ts';
 import type { Config } from '../config/settings.ts';
 import { settingsFor } from '../config/settings.ts';
 import { detectEngine, needsTofu } from '../terraform/engine.ts';
-import { isComponentFile, isConfigFile, isDeploymentFile } from '../terraform/file-names.ts';
+import {
+  isComponentFile,
+  isConfigFile,
+  isDeploymentFile,
+  TERRAGRUNT_FILES,
+  TERRAGRUNT_STACK_FILE,
+} from '../terraform/file-names.ts';
 import type { RepoListing } from '../terraform/files/repo-files.ts';
 import { attributeOf, blocksOf, stringOf } from '../terraform/hcl/syntax.ts';
 import { LOCK_FILE, type LockFile } from '../terraform/lock.ts';
@@ -13,8 +19,7 @@ import { groupBy } from '../util/collections.ts';
 import type { Problem } from '../util/problem.ts';
 import { findCopied } from './module-graph.ts';
 import type { ModuleReader } from './module-reader.ts';
-import { findSourceDir } from './terragrunt/modules.ts';
-import { readUnits, type Unit } from './terragrunt/unit.ts';
+import type { Unit, Units } from './terragrunt/unit.ts';
 
 interface DirectoryLinks {
   readonly dir: string;
@@ -89,9 +94,9 @@ export async function readDirectories(
   chosenEngine: Engine | undefined,
 ): Promise<TerraformDirectory[]> {
   await reader.preload(listing.directories);
-  const { units, patterns } = await readUnits(reader, listing, (dir) => hasCode(reader.namesIn(dir)), config.roots);
+  const { units, patterns } = await findUnits(reader, listing, config);
   const unitFiles = new Set([...units.values()].flatMap(({ filesRead }) => filesRead));
-  const unitSources = new Set([...units.values()].flatMap((unit) => listSourceDirs(reader, unit)));
+  const unitSources = new Set([...units.values()].flatMap(listSourceDirs));
   const read: (Omit<TerraformDirectory, 'role' | 'engine' | 'assumesEngine'> &
     DirectoryLinks & { engine: Engine | null })[] = [];
   for (const dir of new Set([...listing.directories.keys(), ...units.keys()])) {
@@ -130,6 +135,17 @@ export async function readDirectories(
   }));
 }
 
+/** Terragrunt's evaluator is loaded only for a repository that needs it. */
+async function findUnits(reader: ModuleReader, listing: RepoListing, { roots }: Config): Promise<Units> {
+  const hasUnit = [...listing.directories.values()].some((names) =>
+    TERRAGRUNT_FILES.some((name) => names.includes(name)),
+  );
+  if (!hasUnit && !listing.companions.some((path) => path.endsWith(TERRAGRUNT_STACK_FILE)))
+    return { units: new Map(), patterns: new Set() };
+  const { readUnits } = await import('./terragrunt/unit.ts');
+  return readUnits(reader, listing, (dir) => hasCode(reader.namesIn(dir)), roots);
+}
+
 function hasCode(names: readonly string[]): boolean {
   return names.some((name) => isConfigFile(name) || name === LOCK_FILE || isComponentFile(name));
 }
@@ -145,8 +161,7 @@ function localCallees(reader: ModuleReader, module: TerraformModule): string[] {
 async function listUnitCallees(reader: ModuleReader, unit: Unit, engine: Engine): Promise<string[]> {
   const own =
     unit.filesDir === null ? [] : (await reader.module(unit.filesDir, engine)).calls.map((call) => call.source);
-  const callees = unit.branches.flatMap(({ source, generated }) => {
-    const base = findSourceDir(reader, source);
+  const callees = unit.branches.flatMap(({ sourceDir: base, generated }) => {
     const made = generated.flatMap(({ syntax }) =>
       blocksOf(syntax, 'module').map((block) => attributeOf(block, 'source')?.value),
     );
@@ -157,13 +172,13 @@ async function listUnitCallees(reader: ModuleReader, unit: Unit, engine: Engine)
   return [...callees, ...unit.filesRead.filter(isConfigFile).map(posix.dirname)].filter((dir) => dir !== null);
 }
 
-function listSourceDirs(reader: ModuleReader, { branches }: Unit): string[] {
-  return branches.flatMap(({ source }) => findSourceDir(reader, source) ?? []);
+function listSourceDirs({ branches }: Unit): string[] {
+  return branches.flatMap(({ sourceDir }) => sourceDir ?? []);
 }
 
 /** Terragrunt plans with its source's lock when the unit has none. */
 function findUnitLock(reader: ModuleReader, dir: string, unit: Unit): ReturnType<ModuleReader['lock']> {
-  for (const each of [unit.filesDir ?? dir, dir, ...listSourceDirs(reader, unit)]) {
+  for (const each of [unit.filesDir ?? dir, dir, ...listSourceDirs(unit)]) {
     const found = reader.lock(each);
     if (found.lock || found.problems.length > 0) return found;
   }

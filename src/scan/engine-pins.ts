@@ -1,9 +1,8 @@
 // What holds a root on a release of its engine: version files, and `required_version`.
 
-import { posix } from 'node:path';
 import { NO_CEILING, parseConstraint, sampleAllowed, satisfies, type Term } from '../terraform/constraint.ts';
 import { VERSION_FILES } from '../terraform/engine.ts';
-import { inDirectory } from '../terraform/file-names.ts';
+import { inDirectory, listParents } from '../terraform/file-names.ts';
 import type { RepoFiles, RepoListing } from '../terraform/files/repo-files.ts';
 import type { Engine } from '../terraform/provider.ts';
 import { compareVersions, majorOf, minorLine } from '../terraform/version.ts';
@@ -67,10 +66,6 @@ export function engineTerms({ engineConstraints, versionPins }: RootModule): Ter
   return [...engineConstraints.flatMap(({ terms }) => terms), ...versionPins.flatMap(pinTerms)];
 }
 
-function directoriesUp(dir: string): string[] {
-  return dir === '.' ? [dir] : [dir, ...directoriesUp(posix.dirname(dir))];
-}
-
 /**
  * The nearest directory that names the engine decides. Each tool reads only its own files, so one further up counts
  * too where it names the same release, and its tool has none nearer.
@@ -116,7 +111,11 @@ export function versionFileFinder(repoFiles: RepoFiles, listing: RepoListing): P
 
   return async (dir, engine, isAssumed) => {
     if (files.size === 0) return UNPINNED;
-    const levels = await Promise.all(directoriesUp(dir).map((each) => remember(known, each, readAll)));
+    const levels = await Promise.all(
+      listParents(dir)
+        .reverse()
+        .map((each) => remember(known, each, readAll)),
+    );
     const nearest = levels.find((pins) => pins.length > 0) ?? [];
     const named = isAssumed && !nearest.some((pin) => pin.engine === engine) ? nearest[0]?.engine : undefined;
     const pins = inEffect(levels, named ?? engine);

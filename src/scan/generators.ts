@@ -1,18 +1,14 @@
 // Which of a root's files a tool writes, and what they are written from.
 
 import { posix } from 'node:path';
-import { inDirectory, isConfigFile } from '../terraform/file-names.ts';
-import type { RepoFiles } from '../terraform/files/repo-files.ts';
+import { inDirectory, isTerramateFile, listParents } from '../terraform/file-names.ts';
+import type { RepoFiles, RepoListing } from '../terraform/files/repo-files.ts';
 import { generatorOfPath } from '../terraform/hcl/generator.ts';
-import type { Block, Generator } from '../terraform/hcl/syntax.ts';
-import { dirPatterns, moduleSourcesInText } from '../terraform/module/source-patterns.ts';
+import type { Generator } from '../terraform/hcl/syntax.ts';
 import type { Constraint, NoSource, RemoteCall, SourceFile } from '../terraform/module/types.ts';
-import { memoised, once } from '../util/collections.ts';
 import type { Location } from '../util/problem.ts';
 import type { ProviderConstraint, RootModule, UnreadModule } from './root.ts';
-import { type Generation, listGenerations, readGeneration } from './terramate/outputs.ts';
-import { listParents, type Project } from './terramate/project.ts';
-import { Tracer } from './terramate/trace.ts';
+import type { Terramate } from './terramate/terramate.ts';
 
 /** Where an app of CDK for Terraform names its providers, or the packages of their bindings. */
 const CDKTF_MANIFESTS = [
@@ -26,20 +22,19 @@ const CDKTF_MANIFESTS = [
   'build.gradle',
 ];
 
+export async function findGenerators(repoFiles: RepoFiles, listing: RepoListing): Promise<Generators> {
+  if (!listing.companions.some(isTerramateFile)) return new Generators(repoFiles, null);
+  const { openTerramate } = await import('./terramate/terramate.ts');
+  return new Generators(repoFiles, await openTerramate(repoFiles, listing));
+}
+
 export class Generators {
   private readonly repoFiles: RepoFiles;
-  private readonly project: Project;
-  private readonly tracer: Tracer;
-  /** What `generate_file` blocks write for the stack in a directory. It has no header to tell it by. */
-  private readonly writtenAsText = memoised((dir): string[] => {
-    const stack = this.project.stacks.get(dir);
-    return stack ? listGenerations(stack, (_, { type }) => type === 'generate_file').map(({ target }) => target) : [];
-  });
+  private readonly terramate: Terramate | null;
 
-  constructor(repoFiles: RepoFiles, project: Project) {
+  constructor(repoFiles: RepoFiles, terramate: Terramate | null) {
     this.repoFiles = repoFiles;
-    this.project = project;
-    this.tracer = new Tracer(project, repoFiles);
+    this.terramate = terramate;
   }
 
   findGenerated(
@@ -49,43 +44,18 @@ export class Generators {
   ): Map<string, Generator> {
     const generated = new Map<string, Generator>();
     for (const path of unitFiles) if (generatorOfPath(path) === 'terragrunt') generated.set(path, 'terragrunt');
-    for (const { file } of versionFiles) if (this.isWrittenAsText(file)) generated.set(file, 'terramate');
+    for (const { file } of versionFiles) if (this.terramate?.isWrittenAsText(file)) generated.set(file, 'terramate');
     for (const { path, syntax } of sources) {
-      const generator = syntax.generator ?? generatorOfPath(path) ?? (this.isWrittenAsText(path) && 'terramate');
+      const generator =
+        syntax.generator ?? generatorOfPath(path) ?? (this.terramate?.isWrittenAsText(path) && 'terramate');
       if (generator) generated.set(path, generator);
     }
     return generated;
   }
 
-  private isWrittenAsText(path: string): boolean {
-    if (this.project.outsideStacks.has(path)) return true;
-    return this.project.stacks.size > 0 && listParents(posix.dirname(path)).flatMap(this.writtenAsText).includes(path);
-  }
-
-  /** Terramate's blocks that write a Terraform file for the stack in a directory. */
-  private listTerraform(dir: string, isWanted: (target: string, block: Block) => boolean): Generation[] {
-    const stack = this.project.stacks.get(dir);
-    return stack
-      ? listGenerations(stack, (path, block) => isConfigFile(posix.basename(path)) && isWanted(path, block))
-      : [];
-  }
-
-  /** Code that Terramate adds before a plan, where a team does not commit what it generates. */
+  /** Code that a tool adds before a plan, where a team does not commit it. */
   findMissing(dir: string): UnreadModule[] {
-    const isThere = (path: string): boolean => this.repoFiles.realPath(path) !== null;
-    // Where some of it is committed, a condition that is not known must be what keeps a file away.
-    const isCommitted = once(() => this.listTerraform(dir, isThere).length > 0);
-    return this.listTerraform(dir, (path) => posix.dirname(path) === dir && !isThere(path))
-      .filter((each) => each.block.type === 'generate_file' || readGeneration(each).some(({ path }) => path))
-      .filter(({ condition }) => condition === true || !isCommitted())
-      .map(({ target, file, block }) => ({
-        kind: 'terramate',
-        file: file.path,
-        line: block.line,
-        source: `${block.type}.${posix.basename(target)}`,
-        reason: 'the file that it generates is not in the repository',
-        mayCall: dirPatterns(moduleSourcesInText(file.text.slice(block.start, block.end)), dir, false),
-      }));
+    return this.terramate?.findMissing(dir) ?? [];
   }
 
   /** The root, with a `source` on each constraint that is generated. */
@@ -116,7 +86,15 @@ export class Generators {
   /** `name` is a provider's type, or a module's source. */
   private async withSource<T extends Constraint>({ generated }: RootModule, constraint: T, name: string): Promise<T> {
     const generator = generated.get(constraint.file);
-    if (generator === 'terramate') return { ...constraint, source: await this.tracer.trace(constraint) };
+    if (generator === 'terramate') {
+      // A file can have Terramate's header where none of Terramate's own files is at hand.
+      const noBlock: NoSource = {
+        kind: 'no-block',
+        file: this.repoFiles.canonicalPath(constraint.file),
+        line: constraint.line,
+      };
+      return { ...constraint, source: (await this.terramate?.tracer.trace(constraint)) ?? noBlock };
+    }
     return generator === 'cdktf' ? { ...constraint, source: this.findApp(constraint.file, name) } : constraint;
   }
 

@@ -15,8 +15,6 @@ import { usesHcp } from './root.ts';
 import { Instances, Scopes } from './scopes.ts';
 import { stackVariables } from './stacks/deployments.ts';
 import type { Branch } from './terragrunt/branch.ts';
-import { joinRoots } from './terragrunt/join-roots.ts';
-import { hasRequirements, judgeOpaqueText, readUnitModules } from './terragrunt/modules.ts';
 import type { OtherValues, UnitVariables } from './variables.ts';
 import { NO_UNIT, rootVariables, withUnknownValues } from './variables.ts';
 
@@ -54,6 +52,7 @@ export async function resolveDirectory(
   for (const way of ways) branches.push(await resolveBranch(directory, way, resolver, moduleVersions));
   const [first, ...others] = branches as NonEmpty<ResolvedDirectory>;
   if (others.length === 0) return first;
+  const { joinRoots } = await import('./terragrunt/join-roots.ts');
   const root = joinRoots([first.root, ...others.map((each) => each.root)]);
   return { ...first, root, branches, nodes: branches.flatMap(({ nodes }) => nodes) };
 }
@@ -71,7 +70,7 @@ async function resolveBranch(
   const lock = isRoot ? directory.lock : null;
   const place = { dir, engine, fetcher, moduleVersions };
   const alone: GraphNode = { module: directory.module, reader, key: '', via: null, prefix: '', callers: [] };
-  const first = unit && branch ? await readUnitModules(unit, branch, place, reader) : null;
+  const first = unit && branch ? await unit.readCode(branch, { ...place, lock }) : null;
   const [node, source] = first?.tops ?? [alone];
   const { backend } = node.module;
   const given = unit?.variables ?? (async (): Promise<UnitVariables> => NO_UNIT);
@@ -98,10 +97,7 @@ async function resolveBranch(
     ...nodes.flatMap(({ module }) => module.requiredVersions),
     ...(unit?.engineConstraints.length === 1 ? unit.engineConstraints.map(({ value }) => value) : []),
   ]);
-  const mayGainRequirements = first
-    ? first.unread.length > 0 ||
-      (branch?.opaque.some(({ isSettings }) => !isSettings) === true && !hasRequirements(first.tops))
-    : resolver.mayBeUnitSource(directory);
+  const mayGainRequirements = first ? first.mayGainRequirements : resolver.mayBeUnitSource(directory);
   const toRead = { loaded: variables.loaded, others: possibleVariables };
   const readings = await resolver.readBlocks({
     dir,
@@ -127,10 +123,8 @@ async function resolveBranch(
     ...(unit?.problems ?? []),
     ...scopes.problems,
   ];
-  const opaque = first && branch && judgeOpaqueText(branch, first.tops, lock);
   const unreadModules = [
     ...(first?.unread ?? []),
-    ...(opaque?.unread ?? []),
     ...resolver.generators.findMissing(dir),
     ...unread,
     ...nodes.flatMap(faultyRemote),
@@ -146,10 +140,10 @@ async function resolveBranch(
     dir,
     engine,
     status:
-      problems.length > 0 ? 'unreadable' : unreadModules.length > 0 || opaque?.blocks.length ? 'partial' : 'complete',
+      problems.length > 0 ? 'unreadable' : unreadModules.length > 0 || first?.opaque.length ? 'partial' : 'complete',
     terragrunt: unit !== null,
     unitFiles: unit?.filesRead ?? [],
-    opaqueCode: opaque?.blocks ?? [],
+    opaqueCode: first?.opaque ?? [],
     unknownEngineConstraint: unit?.unknownConstraint,
     unitStack: unit?.stack ?? null,
     isStack,
@@ -180,7 +174,7 @@ async function resolveBranch(
     declaresResources: nodes.some(({ module }) => module.resources.some(({ mode }) => mode === 'resource')),
     providers,
     findings: [],
-    unjudged: opaque?.unjudged ?? [],
+    unjudged: first?.unjudged ?? [],
   };
   return { root, nodes, scopes, instances, knownCalls };
 }

@@ -16,14 +16,13 @@ import { toPathTrees } from './block-settings.ts';
 import { buildFindings, type Inspection, type RunCheck } from './check.ts';
 import { readDirectories, type TerraformDirectory } from './directories.ts';
 import { versionFileFinder } from './engine-pins.ts';
-import { Generators } from './generators.ts';
+import { findGenerators, type Generators } from './generators.ts';
 import { ModuleReader } from './module-reader.ts';
 import { outageFinder } from './outages.ts';
 import { rootReader } from './readings.ts';
 import { type ResolvedDirectory, type Resolver, resolveDirectory } from './resolve-root.ts';
 import type { RootModule, Scan, UnreadCaller } from './root.ts';
 import { outlineSelection } from './selection.ts';
-import { readProject } from './terramate/project.ts';
 import { testModuleWalker } from './test-modules.ts';
 import { connectedGroups, filesBehind, linksThroughGlobals } from './ties.ts';
 import { findUnreadCallers, mayBeCalled } from './unread-callers.ts';
@@ -78,7 +77,7 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
 
   const unreachable = request.unreachable ?? new Map<string, Problem>();
   const unitSources = uniqueBy(directories.flatMap(sourcePatterns), ({ start, end }) => `${start}\0${end}`);
-  const generators = new Generators(repoFiles, await readProject(repoFiles, listing));
+  const generators = await findGenerators(repoFiles, listing);
   const resolver: Resolver = {
     generators,
     reader,

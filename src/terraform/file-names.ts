@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { LOCK_FILE } from './lock.ts';
 
 // Which files the engines and Terragrunt read, by name.
@@ -62,4 +63,9 @@ export function inDirectory(dir: string, name: string): string {
 
 export function isWithin(dir: string, path: string): boolean {
   return dir === '.' || path === dir || path.startsWith(`${dir}/`);
+}
+
+/** From the top of the boundary down to the directory itself. */
+export function listParents(dir: string): string[] {
+  return dir === '.' ? [dir] : [...listParents(posix.dirname(dir)), dir];
 }

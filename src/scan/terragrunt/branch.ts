@@ -12,6 +12,7 @@ import { type DirPattern, type SourceFile, withoutCredentials } from '../../terr
 import { uniqueBy } from '../../util/collections.ts';
 import type { Location } from '../../util/problem.ts';
 import { digits } from '../../util/words.ts';
+import type { ModuleReader } from '../module-reader.ts';
 import type { UnreadModule } from '../root.ts';
 import type { Run } from './choices.ts';
 import { type Config, findInnerInclude, findSetting, isConfig, listGenerateBlocks, type Setting } from './config.ts';
@@ -41,6 +42,8 @@ export interface OpaqueText {
 
 export interface Branch {
   readonly source: UnitSource | null;
+  /** The directory of a local source. */
+  readonly sourceDir: string | null;
   readonly generated: readonly GeneratedFile[];
   /** The name of the file that `remote_state` writes over. */
   readonly backendFile?: string;
@@ -95,12 +98,20 @@ export function readBranch(config: Config): () => Branch {
     const made = texts.map((each) => (typeof each === 'function' ? each() : each));
     return {
       source,
+      sourceDir: findSourceDir(config.run.files.reader, source),
       backendFile,
       generated: made.flatMap((each) => each.generated ?? []),
       opaque: made.flatMap((each) => each.opaque ?? []),
       unread: [...includes, ...nested, ...attributes, ...unread, ...made.flatMap((each) => each.unread ?? [])],
     };
   };
+}
+
+/** A local source needs no code of its own, since the unit's may call into it. */
+function findSourceDir(reader: ModuleReader, source: UnitSource | null): string | null {
+  if (!source?.local) return null;
+  const real = reader.resolve('.', source.address) ?? reader.repoFiles.realPath(source.address);
+  return real !== null && (reader.resolve('.', real) !== null || reader.repoFiles.peek(real) === null) ? real : null;
 }
 
 function findBackendFile(config: Config): string | undefined {

@@ -16,7 +16,7 @@ import { groupBy, type NonEmpty } from '../../util/collections.ts';
 import { fetchModule, type GraphNode, type GraphStart, MISSING } from '../module-graph.ts';
 import type { ModuleReader, ReadFiles } from '../module-reader.ts';
 import type { UnjudgedValue, UnreadModule } from '../root.ts';
-import { type Branch, holdsOnlyBackend, type UnitSource } from './branch.ts';
+import { type Branch, holdsOnlyBackend } from './branch.ts';
 import { toRemoteCall } from './remote-call.ts';
 import type { Unit } from './unit.ts';
 
@@ -26,23 +26,44 @@ const NOT_FETCHED = {
   remedy: '`scan` stays offline. `upgrade --dry-run` and the App fetch it.',
 };
 
-/** The directory of a local source. It needs no code of its own, since the unit's may call into it. */
-export function findSourceDir(reader: ModuleReader, source: UnitSource | null): string | null {
-  if (!source?.local) return null;
-  const real = reader.resolve('.', source.address) ?? reader.repoFiles.realPath(source.address);
-  return real !== null && (reader.resolve('.', real) !== null || reader.repoFiles.peek(real) === null) ? real : null;
+export interface CodeStart extends Pick<GraphStart, 'dir' | 'engine' | 'fetcher' | 'moduleVersions'> {
+  readonly lock: LockFile | null;
 }
 
-/** The unit's own code comes first. The code of a remote source is a second node, which gets the same variables. */
-export async function readUnitModules(
+export interface UnitCode {
+  /** The unit's own code comes first. The code of a remote source is a second node, which gets the same variables. */
+  readonly tops: NonEmpty<GraphNode>;
+  readonly calls: readonly RemoteCall[];
+  readonly unread: readonly UnreadModule[];
+  /** Generated blocks that only a run can give, and that cannot change a version. */
+  readonly opaque: readonly UnreadModule[];
+  readonly unjudged: readonly UnjudgedValue[];
+  /** What was not read may hold its `required_providers`. */
+  readonly mayGainRequirements: boolean;
+}
+
+export async function readUnitCode(
   unit: Unit,
   branch: Branch,
-  start: Pick<GraphStart, 'dir' | 'engine' | 'fetcher' | 'moduleVersions'>,
+  start: CodeStart,
+  reader: ModuleReader,
+): Promise<UnitCode> {
+  const { tops, calls, unread } = await readUnitModules(unit, branch, start, reader);
+  const judged = judgeOpaqueText(branch, tops, start.lock);
+  const mayGainRequirements =
+    unread.length > 0 || (branch.opaque.some(({ isSettings }) => !isSettings) && !hasRequirements(tops));
+  const { blocks: opaque, unjudged } = judged;
+  return { tops, calls, unread: [...unread, ...judged.unread], opaque, unjudged, mayGainRequirements };
+}
+
+async function readUnitModules(
+  unit: Unit,
+  branch: Branch,
+  start: CodeStart,
   reader: ModuleReader,
 ): Promise<{ tops: NonEmpty<GraphNode>; unread: UnreadModule[]; calls: RemoteCall[] }> {
   const { dir, engine, fetcher, moduleVersions } = start;
-  const { source } = branch;
-  const base = findSourceDir(reader, source);
+  const { source, sourceDir: base } = branch;
   const call = source && !source.local ? toRemoteCall(source) : null;
   const fetched = call && fetcher && (await fetchModule(call, moduleVersions?.get(callId(call)), start, reader));
   const remote = fetched && 'reader' in fetched ? fetched : null;
@@ -103,7 +124,7 @@ function selectFiles(module: TerraformModule, isKept: (file: string) => boolean)
  * Text that only a run can give may hold anything, but with a lock the versions in use are known. It is taken to
  * require nothing where the lock records nothing, or another file has the one `required_providers` that a module may have.
  */
-export function judgeOpaqueText(
+function judgeOpaqueText(
   { opaque }: Branch,
   tops: readonly GraphNode[],
   lock: LockFile | null,
@@ -123,7 +144,7 @@ export function judgeOpaqueText(
   };
 }
 
-export function hasRequirements(tops: readonly GraphNode[]): boolean {
+function hasRequirements(tops: readonly GraphNode[]): boolean {
   return tops
     .flatMap(({ module }) => module.sources.filter(({ name }) => !isOverrideFile(name)))
     .flatMap(({ syntax }) => blocksOf(syntax, 'terraform'))

@@ -24,6 +24,7 @@ import { type Branch, type GeneratedFile, holdsOnlyBackend, readBranch } from '.
 import { type Run, runEachWay, startRun } from './choices.ts';
 import { type Config, findInnerInclude, findSetting, isConfig, openConfig } from './config.ts';
 import { TerragruntFiles } from './files.ts';
+import { type CodeStart, readUnitCode, type UnitCode } from './modules.ts';
 import { describeSideEffect, type Invariants, readInvariants } from './side-effects.ts';
 import { expandStacks, type StackUnit } from './stacks.ts';
 import { readUnitVariables, UNKNOWN_VARIABLES } from './variables.ts';
@@ -46,6 +47,8 @@ export interface Unit {
   /** The one that `terraform_binary` names. */
   readonly engine: Engine | null;
   readonly problems: readonly Problem[];
+  /** The code that it plans in one branch. */
+  readCode(branch: Branch, start: CodeStart): Promise<UnitCode>;
   /** As far as they are certain. */
   variables(): Promise<UnitVariables>;
   /** The same for each way that its conditions can go, with the place of each value. */
@@ -54,19 +57,23 @@ export interface Unit {
   findSideEffect(edits: readonly FileEdit[]): Promise<string | null>;
 }
 
-const NO_CODE: Branch = { source: null, generated: [], opaque: [], unread: [] };
+const NO_CODE: Branch = { source: null, sourceDir: null, generated: [], opaque: [], unread: [] };
 const MAX_BRANCHES = 16;
 
-/**
- * By directory. `patterns` are not planned where they stand: stacks copy them, or they only hold a parent.
- * `named` are, whatever else uses them.
- */
+export interface Units {
+  /** By directory. */
+  readonly units: ReadonlyMap<string, Unit>;
+  /** The directories that are not planned where they stand: stacks copy them, or they only hold a parent. */
+  readonly patterns: ReadonlySet<string>;
+}
+
+/** The directories in `named` are planned, whatever else uses them. */
 export async function readUnits(
   reader: ModuleReader,
   { directories, companions }: RepoListing,
   hasCode: (dir: string) => boolean,
   named: readonly string[] = [],
-): Promise<{ units: Map<string, Unit>; patterns: ReadonlySet<string> }> {
+): Promise<Units> {
   const paths = [...directories].flatMap(([dir, names]) => {
     const name = TERRAGRUNT_FILES.findLast((candidate) => names.includes(candidate));
     return name ? inDirectory(dir, name) : [];
@@ -138,7 +145,7 @@ async function readUnit(files: TerragruntFiles, path: string, generated?: StackU
     (await files.settle(() => ways.map(({ finish }) => finish()))) as NonEmpty<Branch>,
     files.unmounted(path),
   );
-  return {
+  const unit: Unit = {
     filesDir: generated ? generated.filesDir : dir,
     stack: generated?.stack ?? null,
     includes: sortedUnique(ways.flatMap((way) => way.includes)),
@@ -151,6 +158,7 @@ async function readUnit(files: TerragruntFiles, path: string, generated?: StackU
       [...(generated?.problems ?? []), ...ways.flatMap((way) => way.problems)],
       (each) => `${each.file}`,
     ),
+    readCode: (branch, start) => readUnitCode(unit, branch, start, files.reader),
     variables: () => files.settle(() => readVariables(startRun(files, dir), false)),
     possibleVariables: () => files.settle(() => runEachWay(files, dir, (run) => readVariables(run, true))),
     async findSideEffect(edits) {
@@ -159,6 +167,7 @@ async function readUnit(files: TerragruntFiles, path: string, generated?: StackU
       return describeSideEffect(await read(files), await read(files.withEdits(edits)));
     },
   };
+  return unit;
 }
 
 interface Way extends Pick<Unit, 'includes' | 'filesRead' | 'problems'> {

@@ -1,6 +1,6 @@
 // Finds a repository's Terramate stacks, and the configuration files that each one inherits and imports.
 import { posix } from 'node:path';
-import { inDirectory, isTerramateFile } from '../../terraform/file-names.ts';
+import { inDirectory, isTerramateFile, listParents } from '../../terraform/file-names.ts';
 import type { RepoFiles, RepoListing } from '../../terraform/files/repo-files.ts';
 import { attributeOf, type Block, type Body, blocksOf, stringOf } from '../../terraform/hcl/syntax.ts';
 import { groupBy, memoised } from '../../util/collections.ts';
@@ -33,10 +33,6 @@ export interface Project {
 }
 
 const TEMPLATE = '.tmgen';
-
-export function listParents(dir: string): string[] {
-  return dir === '.' ? [dir] : [...listParents(posix.dirname(dir)), dir];
-}
 
 /** Such a block belongs to no stack, and sees no globals. */
 export function isForRoot(block: Block): boolean {

@@ -4,7 +4,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readSubmodulePaths, SUBMODULES_FILE } from '../../git/gitmodules.ts';
-import { isWithin } from '../../terraform/file-names.ts';
+import { isWithin, listParents } from '../../terraform/file-names.ts';
 import type { RepoFiles } from '../../terraform/files/repo-files.ts';
 import { joinPieces, type Place } from '../../terraform/hcl/pieces.ts';
 import { type Attribute, attributeOf, type Body, blocksOf, type Span, stringOf } from '../../terraform/hcl/syntax.ts';
@@ -17,7 +17,7 @@ import { memoised, remember } from '../../util/collections.ts';
 import { applySplices } from '../../util/edit.ts';
 import type { Location } from '../../util/problem.ts';
 import { listOutputs, type Output } from './outputs.ts';
-import { listParents, type Project, type Stack, toConfigFile } from './project.ts';
+import { type Project, type Stack, toConfigFile } from './project.ts';
 import { EDITED, isSettled } from './values.ts';
 
 /** A version constraint in a generated file. */
