@@ -36,7 +36,7 @@ import {
   type SourceTraversals,
 } from './find-references.ts';
 import { liftArgument, nestArgument, removeSwitch } from './nesting.ts';
-import { affectedPaths, migrateIgnored, migrateReferences } from './references.ts';
+import { affectedPaths, checksCalls, migrateIgnored, migrateReferences } from './references.ts';
 import { byHand, type RuleResult } from './report.ts';
 import { blocksToValue, unwrapBlock, valueToBlocks } from './reshape.ts';
 import { findRetypable, keepSet, retypeInFile } from './retype.ts';
@@ -143,7 +143,7 @@ async function applyRule(rule: MigrationRule, targets: readonly string[], direct
     );
     const module = index(directory);
     const declarations = module.declarations.filter(({ target }) => target !== 'provider' && targets.includes(target));
-    const query = { module, path, holders: toHolders(declarations) };
+    const query = { module, path, holders: toHolders(declarations), inCalls: checksCalls(rule) };
     if (declarations.length > 0) await migrateReaders((here) => migrateReferences(rule, here), query, [directory]);
   }
 }
@@ -151,7 +151,7 @@ async function applyRule(rule: MigrationRule, targets: readonly string[], direct
 /** Migrates the references in the first directory of `chain`, and then in the callers that its outputs reach. */
 async function migrateReaders(
   migrate: (query: ReferenceQuery) => RuleResult[],
-  query: Pick<ReferenceQuery, 'module' | 'path' | 'holders'>,
+  query: Pick<ReferenceQuery, 'module' | 'path' | 'holders'> & { readonly inCalls?: boolean },
   chain: NonEmpty<Directory>,
 ): Promise<void> {
   const [directory] = chain;
@@ -163,7 +163,8 @@ async function migrateReaders(
   const { holders, outputs } = followHolders(named, query.holders);
   const name = query.path.slice(query.path.lastIndexOf('.') + 1);
   const readers = directory.files.filter(
-    ({ source }) => source.text.includes(name) || source.body.blocks.some(({ type }) => type === 'module'),
+    ({ source }) =>
+      source.text.includes(name) || (query.inCalls && source.body.blocks.some(({ type }) => type === 'module')),
   );
   const blocks = readers.length > 0 ? directory.files.flatMap(({ source }) => findTargetBlocks(source)) : [];
   const here = { ...query, holders, declared: new Set(blocks.map(({ address }) => address)) };

@@ -99,10 +99,14 @@ function repointReference(rule: RuleOfKind<'repoint'>, { traversal, step, block 
   return [editResult(traversal.start, { kind: 'repoint', to: rule.to }, [splice])];
 }
 
+/** No error shows a module that it now reads another value under the same name, so calls that pass the resource count. */
+export function checksCalls(rule: MigrationRule): boolean {
+  return rule.kind === 'repoint';
+}
+
 export function migrateReferences(rule: MigrationRule, query: ReferenceQuery): RuleResult[] {
   const certain = findReferences(query);
-  // No error shows a module that it now reads another value under the same name.
-  const passed = rule.kind === 'repoint' ? findPassedToModules(query) : [];
+  const passed = checksCalls(rule) ? findPassedToModules(query) : [];
   const possible = new Set([...findPossibleReferences(query), ...passed]);
   const migrate = (reference: ArgumentReference): RuleResult[] => {
     const at = reference.traversal.start;
