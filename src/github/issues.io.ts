@@ -25,8 +25,10 @@ export interface IssueJson {
 
 export const PAGE = { per_page: 100 };
 
+type Editor = { readonly __typename: string; readonly login: string } | null;
+
 const EDITOR = `query ($owner: String!, $repo: String!, $number: Int!) {
-  repository(owner: $owner, name: $repo) { issueOrPullRequest(number: $number) { ... on Comment { editor { login } } } }
+  repository(owner: $owner, name: $repo) { issueOrPullRequest(number: $number) { ... on Comment { editor { __typename login } } } }
 }`;
 
 export function toIssue({ number, html_url, title, body, state, closed_at }: IssueJson): Issue {
@@ -55,6 +57,10 @@ export async function canWrite({ octokit, name }: RepositoryClient, username: st
 export function issuesApi(client: RepositoryClient): Issues {
   const { octokit, name, login } = client;
   const { issues } = octokit.rest;
+  const editorOf = async (number: number): Promise<Editor> => {
+    type Answer = { repository: { issueOrPullRequest: { editor: Editor } } };
+    return (await octokit.graphql<Answer>(EDITOR, { ...name, number })).repository.issueOrPullRequest.editor;
+  };
   return {
     async listOurs(state) {
       const all = await octokit.paginate(issues.listForRepo, { ...name, ...PAGE, state, creator: login ?? undefined });
@@ -85,9 +91,14 @@ export function issuesApi(client: RepositoryClient): Issues {
       return logins.filter((each) => assigned?.includes(each.toLowerCase()) === false);
     },
     async editorCanWrite(number) {
-      type Answer = { repository: { issueOrPullRequest: { editor: { login: string } | null } } };
-      const { editor } = (await octokit.graphql<Answer>(EDITOR, { ...name, number })).repository.issueOrPullRequest;
+      const editor = await editorOf(number);
       return editor !== null && canWrite(client, editor.login);
+    },
+    async editorIsAuthor(number) {
+      const editor = await editorOf(number);
+      const { user } = (await issues.get({ ...name, issue_number: number })).data;
+      // GraphQL leaves the suffix off a bot's login.
+      return editor !== null && user?.login === editor.login + (editor.__typename === 'Bot' ? '[bot]' : '');
     },
   };
 }

@@ -217,6 +217,8 @@ export interface Issues {
   addAssignees(number: number, logins: readonly string[]): Promise<string[]>;
   /** Whether the last person to edit its body has write access to the repository. */
   editorCanWrite(number: number): Promise<boolean>;
+  /** Whether its body was last edited by the account that opened it. */
+  editorIsAuthor(number: number): Promise<boolean>;
 }
 
 interface CommitFields {

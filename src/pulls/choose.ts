@@ -13,7 +13,7 @@ import { type Change, type Offer, updateId } from '../upgrade/updater.ts';
 import { uniqueBy } from '../util/collections.ts';
 import { dayOf } from '../util/dates.ts';
 import { digest } from '../util/digest.ts';
-import type { Problem } from '../util/problem.ts';
+import { isOutage, type Problem } from '../util/problem.ts';
 import { type PlannedPull, requestBisections } from './bisect.ts';
 import type { ReconcileContext } from './context.ts';
 import { dependsOn, type ExistingPullRequests, holdForOutages, pullFor } from './existing.ts';
@@ -32,6 +32,8 @@ interface WantedPulls {
   readonly changes: readonly Change[];
   /** The directories in which the newer releases of something could not be listed. */
   readonly unlistedIn: ReadonlySet<string | null>;
+  /** The outages that hid such releases. */
+  readonly outages: readonly Problem[];
   readonly due: readonly Change[];
   readonly proposed: Proposals;
   readonly waiting: readonly Waiting[];
@@ -92,6 +94,7 @@ export async function chooseProposals(found: ExistingPullRequests, context: Reco
   const problems: Problem[] = [...scan.problems];
 
   const unlistedIn = new Set<string | null>();
+  const outages: Problem[] = [];
   async function proposeDue(offer: Offer, apart: ExistingBatches['open'] = []): Promise<WantedPulls> {
     const existing = holdForStages(holdForOutages(found, [...problems, ...offer.problems]), allStages);
     const { due, waiting } = await filterBySchedule(offer.changes, stages, existing, context);
@@ -107,12 +110,13 @@ export async function chooseProposals(found: ExistingPullRequests, context: Reco
     const { changes } = offer;
     const tracked = withFixStatus({ ...proposed, changes, waiting }, existing, context);
     const proposals = withStageReview(tracked, allStages, config);
-    return { changes, unlistedIn, proposed: { ...proposed, proposals }, waiting, existing, due };
+    return { changes, unlistedIn, outages, proposed: { ...proposed, proposals }, waiting, existing, due };
   }
 
   async function chooseAll(limits: readonly VersionLimit[]): Promise<Offer> {
     const { unlisted, ...offer } = await chooseWithRequests(upgrade, limits);
     for (const { dir } of [...unlisted, ...offer.problems]) unlistedIn.add(dir);
+    outages.push(...unlisted.filter(isOutage));
     const requested = found.ours.flatMap(({ marker }) => (marker.requested ? marker : []));
     const matters = (problem: Problem): boolean => requested.some((marker) => dependsOn(marker, problem));
     const notices = unlistedNotices(

@@ -12,6 +12,7 @@ import { listSchedules, nextWindow } from './cadence.ts';
 import { chooseProposals } from './choose.ts';
 import { loadAndReportConfig } from './config.ts';
 import type { ContextBeforeScan, ReconcileContext, ReconcilePorts, ReconcileRequest } from './context.ts';
+import { tickedUpgrades } from './dashboard/checkboxes.ts';
 import {
   closeDashboard,
   type Dashboard,
@@ -30,7 +31,7 @@ import { parseMarker } from './marker.ts';
 import { rerunNote } from './notes.ts';
 import { otherBotName } from './other-bots.ts';
 import { reconcilePulls } from './pulls.ts';
-import { toWaiting } from './schedule.ts';
+import { toWaiting, unservedBoxes } from './schedule.ts';
 import { notScanned, type ReconcileSummary, summarizeRoot, type Waiting } from './summary.ts';
 
 const SILENT: Log = { info() {}, warn() {} };
@@ -53,8 +54,8 @@ async function rerunsAsked(open: readonly PullRequest[], { background }: Reconci
 async function openPulls(
   open: readonly PullRequest[],
   context: ReconcileContext,
-): Promise<Omit<ReconcileSummary, 'status' | 'commit'>> {
-  const { changes, unlistedIn, proposed, waiting, existing } = await chooseProposals(
+): Promise<Omit<ReconcileSummary, 'status' | 'commit'> & { unserved: readonly string[] }> {
+  const { changes, unlistedIn, outages, proposed, waiting, existing } = await chooseProposals(
     await readExisting(open, context),
     context,
   );
@@ -79,7 +80,7 @@ async function openPulls(
     behind: lagsOf(root),
     compared: root.status === 'complete' && !unlistedIn.has(root.dir) && !unlistedIn.has(null),
   }));
-  return { ...outcome, roots };
+  return { ...outcome, roots, unserved: unservedBoxes(proposed, outages, context) };
 }
 
 function rootsWithoutPulls({ scan, config, catalog, now }: ReconcileContext): ReconcileSummary['roots'] {
@@ -122,14 +123,17 @@ async function scanAndAct(
   const context = { ...unscanned, scan };
   const scanned = { ...notScanned('scanned', scan.problems), commit: checkout.commit };
   const mayOpen = config.mode !== 'report' && !host.repository.noPullRequests;
-  const acted = { ...scanned, ...(mayOpen ? await openPulls(open, context) : { roots: rootsWithoutPulls(context) }) };
+  const outcome = mayOpen ? await openPulls(open, context) : { roots: rootsWithoutPulls(context), unserved: [] };
+  const { unserved, ...acted } = { ...scanned, ...outcome };
+  const kept = tickedUpgrades(dashboard.issue?.body ?? '').filter(({ box }) => unserved.some((each) => each === box));
   const cannotOpen = config.mode !== 'report' && !mayOpen && scan.roots.length > 0 ? [NO_PULL_REQUESTS] : [];
   const problems = [...acted.problems, ...cannotOpen, ...(context.problems ?? [])];
-  const summary = { ...acted, problems, incomplete: acted.incomplete || acted.problems.some(isOutage) };
+  const incomplete = acted.incomplete || acted.problems.some(isOutage) || kept.length > 0;
+  const summary = { ...acted, problems, incomplete };
   const result = watch ? withWorkspaces(summary, await watch.follow(scan), now) : summary;
 
   const otherBot = config.mode === 'all' ? (open.map(otherBotName).find(Boolean) ?? null) : null;
-  await updateDashboard(dashboard, { result, otherBot }, context);
+  await updateDashboard(dashboard, { result, otherBot, kept: kept.map(({ line }) => line) }, context);
   // A workspace changes with no sign in the repository.
   if (watch) return result;
   return { ...result, fingerprint: await takeFingerprint(result, context, { idle, usesRemoteModules }) };

@@ -2,8 +2,10 @@
 
 import { settingsFor } from '../config/settings.ts';
 import { groupName } from '../upgrade/group.ts';
+import type { Proposals } from '../upgrade/proposal.ts';
 import { type Change, type Update, updateId, withoutBeta } from '../upgrade/updater.ts';
 import { groupBy, remember } from '../util/collections.ts';
+import { isOutage, type Problem } from '../util/problem.ts';
 import { decideTiming, isInWindow, scheduleId, versionLines } from './cadence.ts';
 import type { ReconcileContext } from './context.ts';
 import { optional } from './context.ts';
@@ -27,6 +29,18 @@ export function toWaiting(update: Update, { config }: ReconcileContext): Omit<Wa
 /** Whether someone has checked its box on the dashboard. */
 export function isAskedFor(update: Update, context: ReconcileContext): boolean {
   return context.asked.size > 0 && context.asked.has(upgradeBox(toWaiting(update, context)));
+}
+
+/** The ticks that may have come to nothing only for an outage. Which host a box needs cannot be told from its id. */
+export function unservedBoxes(proposed: Proposals, hidden: readonly Problem[], context: ReconcileContext): string[] {
+  const outages = [...hidden, ...proposed.problems.filter(isOutage)];
+  if (outages.length === 0 || context.asked.size === 0) return [];
+  // One box can stand for several roots, of which an outage hides some.
+  const served = proposed.proposals
+    .flatMap(({ upgrades }) => upgrades)
+    .filter(({ name }) => !outages.some(({ provider }) => provider === name))
+    .map((update) => upgradeBox(toWaiting(update, context)));
+  return [...context.asked].filter((box) => !served.includes(box));
 }
 
 /** Tells why the cadence makes an update wait, or null if it is due. */

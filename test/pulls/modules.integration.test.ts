@@ -87,6 +87,37 @@ test('an outage of what is only on offer holds up nothing, and is named', async 
   expect(open(repo)).toEqual(['random to 3.7.0 in a']);
 });
 
+test.each([
+  ['the release', /net\/x\/1\.2\.0/],
+  ['the whole module', /net\/x/],
+])('a tick is kept while %s is down, unless an outsider edits it', async (_, down) => {
+  const { repo, pass, registry, machine } = await start({ ...app('a'), [CONFIG]: `${NO_PLANS}dashboard: true` });
+  await pass(repo);
+  let isDown = false;
+  registry.inject(down, (reply) => (isDown ? { status: 503, headers: { 'retry-after': '600' } } : reply));
+  const passInOutage = async () => {
+    machine.cacheDir = tempDir();
+    isDown = true;
+    const result = await pass(repo);
+    isDown = false;
+    return result;
+  };
+  const ticks = () => repo.issues[0]!.body.match(/- \[x\] .*/g) ?? [];
+  tickBox(repo, 'to 1.2.0');
+  expect(await passInOutage()).toMatchObject({ incomplete: true, pulls: [] });
+  expect(ticks()).toEqual([expect.stringMatching(/to 1\.2\.0 in `a`\. \*\*Kept until/)]);
+  expect(await passInOutage()).toMatchObject({ incomplete: true, writes: [] });
+  await pass(repo);
+  expect([open(repo), ticks()]).toEqual([['module acme/net/x to 1.2.0 in a'], []]);
+
+  const forged = (line: string) =>
+    line.replace('[ ]', '[x]').replace(' <!--', ' **Kept until a host that is down answers again.**$&');
+  repo.edit(repo.issues[0]!, repo.issues[0]!.body.replace(/- \[ \] .*2\.0\.0.*/, forged), 'outsider');
+  expect(ticks()).toHaveLength(1);
+  await passInOutage();
+  expect(ticks()).toEqual([]);
+});
+
 test('production takes only the release that development has merged', async () => {
   const rules = 'rules: [{ paths: [dev], group: dev }, { paths: [prod], group: prod, after: dev }]';
   const { repo, pass, modules } = await start({ ...app('dev'), ...app('prod'), [CONFIG]: MODULES + rules });

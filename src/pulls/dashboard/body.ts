@@ -21,6 +21,8 @@ export interface DashboardView {
   readonly engines: readonly AgedEngine[];
   /** Another bot that upgrades providers here while `mode` is `all`. */
   readonly otherBot: string | null;
+  /** The lines of ticked boxes that an outage kept from being served. */
+  readonly kept?: readonly string[];
   /** How many roots were broken when it was last written. */
   readonly brokenBefore: number;
   /** An outage left a submodule empty, so the scan may lack whole roots. */
@@ -92,7 +94,7 @@ export function dashboardBody(view: DashboardView): string {
     ...shown('HCP Terraform', workspaces),
     ...shown('Blocked', blockedLines(result.blocked.filter(({ notice }) => !notice)), UPGRADE_HINT),
     ...shown('Notices', blockedLines(result.blocked.filter(({ notice }) => notice)), UPGRADE_HINT),
-    ...shown('Waiting', fixes),
+    ...shown('Waiting', [...(view.kept ?? []), ...fixes]),
     ...folded(`${count(routine.length, 'routine upgrade')} waiting`, routine),
     ...folded(`${count(offers.length, 'more update')} available, and not scheduled`, offers),
     ...folded(count(warnings.length, 'warning'), warnings, SCAN_HINT),

@@ -29,6 +29,16 @@ export function checkedBoxes(body: string): string[] {
   return [...body.matchAll(/^ *- \[[xX]\] .* <!-- tfsunset:box (\w+) -->$/gm)].map(([, id = '']) => id);
 }
 
+const KEPT = ' **Kept until a host that is down answers again.**';
+
+/** The ticked upgrades, each with the line that keeps its tick. A recovery's boxes are indented. */
+export function tickedUpgrades(body: string): { box: string; line: string; wasKept: boolean }[] {
+  return [...body.matchAll(/^- \[[xX]\] (.*) <!-- tfsunset:box (\w+) -->$/gm)].map(([, label = '', box = '']) => {
+    const wasKept = label.endsWith(KEPT);
+    return { box, wasKept, line: boxLine(box, wasKept ? label : label + KEPT).replace('[ ]', '[x]') };
+  });
+}
+
 export function brokenCountComment(count: number): string {
   return `<!-- tfsunset:broken ${count} -->`;
 }

@@ -16,6 +16,7 @@ import {
   brokenCountIn,
   checkedBoxes,
   DASHBOARD_MARKER,
+  tickedUpgrades,
   WITHDRAWN_DASHBOARD_MARKER,
   withoutDataDate,
 } from './checkboxes.ts';
@@ -45,7 +46,11 @@ export async function readDashboard(issues: Issues, log: Log): Promise<Dashboard
   const issue = open.find((each) => isDashboard(each) || each.title === DASHBOARD_TITLE) ?? null;
   const checked = checkedBoxes(issue?.body ?? '');
   const allowed = issue !== null && checked.length > 0 && (await isCheckedByWriter(issues, issue.number, log));
-  return { available: true, issue, asked: new Set(allowed ? checked : []) };
+  if (allowed || !issue) return { available: true, issue, asked: new Set(checked) };
+  // Keeping a writer's tick has made us the last editor.
+  const kept = tickedUpgrades(issue.body).flatMap(({ box, wasKept }) => (wasKept ? box : []));
+  const isOurs = kept.length > 0 && (await optional('the kept ticks', issues.editorIsAuthor(issue.number), log));
+  return { available: true, issue, asked: new Set(isOurs ? kept : []) };
 }
 
 export async function closeDashboard({ issue }: Dashboard, issues: Issues, reason: string): Promise<void> {
@@ -55,7 +60,7 @@ export async function closeDashboard({ issue }: Dashboard, issues: Issues, reaso
 
 export async function pauseDashboard({ issue }: Dashboard, issues: Issues): Promise<void> {
   if (!issue || issue.body.startsWith(PAUSED)) return;
-  await issues.update(issue.number, { body: PAUSED + issue.body.replaceAll('- [x] ', '- [ ] ') });
+  await issues.update(issue.number, { body: PAUSED + issue.body.replace(/- \[x\] /gi, '- [ ] ') });
 }
 
 function agedEngines({ roots }: Scan): AgedEngine[] {
@@ -83,7 +88,7 @@ async function write({ issue }: Dashboard, body: string, issues: Issues): Promis
 
 export async function updateDashboard(
   dashboard: Dashboard,
-  view: Pick<DashboardView, 'result' | 'otherBot'>,
+  view: Pick<DashboardView, 'result' | 'otherBot' | 'kept'>,
   context: ReconcileContext,
 ): Promise<void> {
   const {
