@@ -1,4 +1,4 @@
-import { symlinkSync } from 'node:fs';
+import { copyFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { settingsFor } from '../../src/config/settings.ts';
@@ -61,6 +61,7 @@ const registry = await startRegistry({
       '1.2.0': needs('>= 1.0', engine('<= 1.5.7')),
     },
     'acme/swap/x': { '1.0.0': { 'main.tf': requires('>= 1.0', 'gadget') }, '1.1.0': needs('>= 1.0') },
+    'acme/more/x': { '1.0.0': needs('>= 1.0'), '1.1.0': needs('>= 1.0', resource('gadget_thing')) },
     'acme/back/x': {
       '1.0.0': needs('>= 1.0'),
       '1.1.0': { 'main.tf': resource('aws_vpc') + resource('gadget_thing') },
@@ -247,21 +248,37 @@ describe('providers and the engine', () => {
     expect(reasonForReview(proposals[0]!)).toBe('it brings in a new provider');
   });
 
-  test.each([
-    [calls('m', '../m'), ['widget'], []],
-    [resource('gadget_thing'), ['gadget', 'widget'], ['gadget a', 'widget b']],
-  ])('a linked lock loses an entry once no root needs it, or names those that refuse it', async (other, kept, told) => {
-    const dir = tempDir({
-      'a/main.tf': BACKEND + calls('m', '../m'),
-      'b/main.tf': BACKEND + other,
-      'm/main.tf': call('swap', '1.0.0'),
-      'lock.hcl': lock('1.0.0', 'registry.terraform.io/hashicorp/gadget'),
+  describe('a lock that two roots link to', () => {
+    const GADGET = lock('1.0.0', 'registry.terraform.io/hashicorp/gadget');
+    const linked = (a: string, b: string, text: string, place: (from: string, to: string) => void = symlinkSync) => {
+      const dir = tempDir({
+        'a/main.tf': BACKEND + a,
+        'b/main.tf': BACKEND + b,
+        ...(a.includes('../m') && { 'm/main.tf': call('swap', '1.0.0') }),
+        'lock.hcl': text,
+      });
+      for (const root of ['a', 'b']) place(join(dir, 'lock.hcl'), join(dir, root, LOCK));
+      return dir;
+    };
+
+    test.each([calls('m', '../m'), call('swap', '1.0.0')])('changes once both agree: %j', async (other) => {
+      const { after, proposals, blocked } = await upgrade(linked(calls('m', '../m'), other, GADGET));
+      expect([after['lock.hcl']?.match(/\w+(?=" \{)/g), proposals.length, blocked]).toEqual([['widget'], 1, []]);
     });
-    for (const root of ['a', 'b']) symlinkSync('../lock.hcl', join(dir, root, LOCK));
-    const { after, proposals } = await upgrade(dir);
-    expect(after['lock.hcl']?.match(/\w+(?=" \{)/g)).toEqual(kept);
-    const notes = proposals[0]!.notes.join().matchAll(/holds `hashicorp\/(\w+)` for another root.*? in `(\w)`/g);
-    expect([...notes].map(([, provider, root]) => `${provider} ${root}`)).toEqual(told);
+
+    test.each([
+      [calls('m', '../m'), resource('gadget_thing'), GADGET, 'gadget', 'a'],
+      [call('more', '1.0.0'), widget('>= 1.0'), lock('1.0.0', WIDGET), 'gadget', 'b'],
+    ])('blocks an update after which only one needs a provider: %j', async (a, b, text, provider, idle) => {
+      const { proposals, blocked } = await upgrade(linked(a, b, text));
+      const reason = `share \`lock.hcl\` would need ${provider}, so a read-only \`init\` would fail in \`${idle}\`. Replace each link`;
+      expect([proposals, blocked]).toEqual([
+        [],
+        [{ kind: 'module', name: expect.any(String), dir: 'a', reason: expect.stringContaining(reason) }],
+      ]);
+      const remedied = await upgrade(linked(a, b, text, copyFileSync));
+      expect([remedied.moves, remedied.blocked]).toEqual([['a 1.0.0 1.1.0'], []]);
+    });
   });
 
   test.each(['# Header\n\n', ''])('new providers take the place of one that is gone, after %j', async (header) => {

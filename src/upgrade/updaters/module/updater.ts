@@ -130,7 +130,9 @@ function reportMissed(callers: NonEmpty<Caller>, { take, missed }: ReleaseChoice
       false,
     ).map((blocked) => ({ ...blocked, findings: fixes }));
   const isMisfit = obstacle.kind === 'provider' || obstacle.kind === 'engine' || obstacle.kind === 'unreadable';
-  return !take && isMisfit ? toBlocked(callers, `Module ${release} is out, but ${why}.`, true) : [];
+  // No later release is likely to settle this, so a person must.
+  const needsRemedy = obstacle.kind === 'provider' && obstacle.why.kind === 'shared-lock';
+  return !take && isMisfit ? toBlocked(callers, `Module ${release} is out, but ${why}.`, !needsRemedy) : [];
 }
 
 async function chooseModules(
@@ -169,7 +171,9 @@ async function chooseModules(
       offers.push({ problems: toProblems(callers, error) });
     }
   }
-  for (const group of connectedGroups(stuck, ({ wish }) => wish.callers.map(({ root }) => root.dir))) {
+  // Roots that share a lock can gain or lose a provider only at once.
+  const tieOf = ({ root, realPath }: Caller): string => (root.lock ? realPath(root.lock.file) : root.dir);
+  for (const group of connectedGroups(stuck, ({ wish }) => wish.callers.map(tieOf))) {
     const wishes = group.map(({ wish }) => wish) as NonEmpty<Wish>;
     try {
       const change = wishes.length > 1 && (await takeTogether(wishes, ports, context));

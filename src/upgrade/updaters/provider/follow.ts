@@ -13,7 +13,6 @@ import type { NonEmpty } from '../../../util/collections.ts';
 import { once, sortedUnique } from '../../../util/collections.ts';
 import { lineEndingOf } from '../../../util/edit.ts';
 import { isOutage, ProblemError } from '../../../util/problem.ts';
-import { backticked, nameList } from '../../../util/words.ts';
 import type { UpgradeRoot, UpgradeRoots } from '../../roots.ts';
 import type { ChangeEdits, UpgradeContext, VersionLimit } from '../../updater.ts';
 import { joinEdits, upgradeSettings } from '../../updater.ts';
@@ -37,7 +36,9 @@ export interface ProviderMisfit {
   readonly needs: string;
   readonly why:
     | { readonly kind: 'stays' | 'major' | 'none' | 'downgrade' | 'tests' }
-    | { readonly kind: 'blocked'; readonly reason: string };
+    | { readonly kind: 'blocked'; readonly reason: string }
+    /** The lock would hold it for other roots, and a read-only `init` refuses that in the `idle` ones. */
+    | { readonly kind: 'shared-lock'; readonly lock: string; readonly idle: readonly string[] };
 }
 
 /** An entry that keeps its version and records other constraints, or that is new. */
@@ -52,8 +53,6 @@ export interface Followers {
   readonly relocks: readonly Relock[];
   /** The entries of providers that nothing asks for any more. A read-only `init` refuses those. */
   readonly dropped: readonly { readonly root: RootModule; readonly entry: LockEntry }[];
-  /** Roots that must keep such an entry, since they share their lock with one that needs it. */
-  readonly spare: readonly { readonly provider: string; readonly dirs: readonly string[] }[];
 }
 
 /** `versions` are the module releases, and a fix may take a provider's major where `majors` is `needed`. */
@@ -178,10 +177,9 @@ export function providerFollower(
       .map((other) => changed.find((each) => each.root.dir === other.root.dir)?.after ?? other.root);
   }
 
-  /** The entries that leave a lock, and those that some of its roots will have no use for. */
-  function tidyLocks(changed: readonly ChangedRoot[]): Pick<Followers, 'dropped' | 'spare'> {
+  /** The entries that leave a lock. It cannot serve its roots once only some of them need an entry. */
+  function tidyLocks(changed: readonly ChangedRoot[]): Pick<Followers, 'dropped'> | ProviderMisfit {
     const dropped = new Map<string, Followers['dropped'][number]>();
-    const spare: Followers['spare'][number][] = [];
     for (const entry of changed) {
       const { root, after, realPath } = entry;
       if (!root.lock || after.status !== 'complete') continue;
@@ -191,12 +189,15 @@ export function providerFollower(
         if (!isGone && (useOf(root, provider) || !isNeeded(after, provider))) continue;
         const users = lockUsers(entry, changed);
         const idle = users.filter((user) => user.status === 'complete' && !isNeeded(user, provider));
-        if (isGone && idle.length === users.length)
-          dropped.set(`${realPath(root.lock.file)} ${provider}`, { root, entry: lockEntry });
-        else if (idle.length > 0) spare.push({ provider, dirs: idle.map(({ dir }) => dir) });
+        const lock = realPath(root.lock.file);
+        if (isGone && idle.length === users.length) dropped.set(`${lock} ${provider}`, { root, entry: lockEntry });
+        else if (idle.length > 0) {
+          const why = { kind: 'shared-lock', lock, idle: idle.map(({ dir }) => dir) } as const;
+          return { kind: 'provider', dir: root.dir, provider, needs: '', why };
+        }
       }
     }
-    return { dropped: [...dropped.values()], spare };
+    return { dropped: [...dropped.values()] };
   }
 
   return async (changed, versions, isFix) => {
@@ -225,12 +226,13 @@ export function providerFollower(
       moves.push(...along);
       relocks.push(...settled.filter(({ entry }) => !moved.has(entry.root.dir)));
     }
-    return { moves, relocks, ...tidyLocks(changed) };
+    const tidied = tidyLocks(changed);
+    return 'kind' in tidied ? tidied : { moves, relocks, ...tidied };
   };
 }
 
 export async function editFollowers(
-  { moves, relocks, dropped, spare }: Followers,
+  { moves, relocks, dropped }: Followers,
   context: UpgradeContext,
 ): Promise<ChangeEdits> {
   const { repoFiles } = context;
@@ -249,11 +251,6 @@ export async function editFollowers(
     const locked = { root: entry.after, use, settings, realPath: entry.realPath, unseenTerms: [] };
     all.push(await editLock(locked, version, recordAfter(locked, edits), context));
   }
-  const notes = spare.map(
-    ({ provider, dirs }) =>
-      `A shared lock holds \`${provider}\` for another root, so a read-only \`init\` refuses it in ${nameList(dirs, backticked)}. Give the roots locks of their own.`,
-  );
-  all.push({ splices: [], rows: [], notes });
   return dropped.reduce((edits, each) => withoutEntry(edits, each, repoFiles), joinEdits(all));
 }
 
