@@ -26,6 +26,8 @@ export function reasonForReview(proposal: Proposal): string | null {
     (!isModuleUpdate && versionEdits.some(({ kind }) => kind === 'module'))
   )
     return 'it moves more than a provider';
+  if (proposal.unplanned?.some(({ kind }) => kind !== 'unread')) return 'a module changes something that no plan shows';
+  if (proposal.unplanned?.length) return "part of a module's release could not be compared";
   // The other hazards need a planned change, and that stops the merge by itself.
   const hazard = hazards.find(isGrave);
   if (hazard) return `it has a hazard that no plan shows, at ${locationCode(hazard)} (see \`tfsunset scan --hazards\`)`;

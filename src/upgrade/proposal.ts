@@ -73,6 +73,19 @@ export interface Guide {
   readonly tool?: string;
 }
 
+/** What a module's new release changes in a root, and no plan shows. Its names are someone else's text. */
+export type UnplannedChange = {
+  readonly dir: string;
+  /** Of a block or, for what was not read, of a module or its file. */
+  readonly address: string;
+  /** Such as `lifecycle.prevent_destroy`. Null for the whole block. */
+  readonly setting: string | null;
+} & (
+  | { readonly kind: 'added' | 'removed' | 'changed' | 'unread' }
+  /** Its own text is the same, but these values or files that it reads are not. */
+  | { readonly kind: 'input-changed'; readonly inputs: readonly string[] }
+);
+
 /** Everything needed to open one pull request. */
 export interface Proposal {
   /** Its group, provider and target major, but never the version, so that it outlives new releases. */
@@ -90,6 +103,7 @@ export interface Proposal {
   readonly guides: readonly Guide[];
   /** Harm that a plan does not show, in its roots. The body names only those that the upgrade touches. */
   readonly hazards: readonly Finding[];
+  readonly unplanned?: readonly UnplannedChange[];
   /** Why a person must merge it whatever its plans say, as a clause. */
   readonly needsReview?: string;
   /** What to do by hand before merging, beyond a migration's checklist. Plain sentences, with names in backticks. */

@@ -109,6 +109,7 @@ async function buildProposal(key: string, changes: NonEmpty<Change>, context: Up
     commits,
     versionEdits: uniqueBy(rows, ({ file, line, to }) => `${file}:${line}:${to}`),
     migration: migrations[0]?.report ?? null,
+    unplanned: migrations.flatMap(({ unplanned = [] }) => unplanned),
     notes: [...new Set(notes)],
   };
 }

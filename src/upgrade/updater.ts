@@ -16,7 +16,7 @@ import type { NonEmpty } from '../util/collections.ts';
 import { compareText } from '../util/collections.ts';
 import type { FileEdit, Splice } from '../util/edit.ts';
 import type { Location, Problem } from '../util/problem.ts';
-import type { Blocked, Proposal, ProposalMigration, VersionEdit } from './proposal.ts';
+import type { Blocked, Proposal, ProposalMigration, UnplannedChange, VersionEdit } from './proposal.ts';
 import type { UpgradeRoots } from './roots.ts';
 
 /** One thing that changes in one root. */
@@ -200,6 +200,7 @@ export interface MigrationCommit {
   readonly message: string;
   readonly edits: readonly FileEdit[];
   readonly report: ProposalMigration | null;
+  readonly unplanned?: readonly UnplannedChange[];
   readonly notes: readonly string[];
 }
 

@@ -25,6 +25,7 @@ import { count, joinWords } from '../../util/words.ts';
 import { failureLine } from '../post-upgrade/text.ts';
 import { findingLine, placesPhrase, stillOpenLines } from './findings.ts';
 import { describeCodeChange, describeMigrationTask, hazardLines, itemLines, MAX_LINE } from './items.ts';
+import { unplannedLines } from './unplanned.ts';
 
 interface Steps {
   /** What the new version refuses, one line for each. */
@@ -117,10 +118,14 @@ export function renderProposal(proposal: Proposal, { plans, pending, base, budge
     ...hazardLines(touchedHazards(proposal, plans)),
     ...itemLines(migration?.warnings ?? [], describeMigrationTask),
   ].map((line) => `> - ${line}`);
+  const unplanned = unplannedLines(proposal);
   const lead = [
     proposal.headline,
     renderVerdict(plans, { pending }),
     readiness(steps, warnings.length),
+    unplanned.length > 0
+      ? `**No plan covers all of this:** review ${count(unplanned.length, 'point')} in the module's code, below.`
+      : '',
     failure ? failureLine(failure) : '',
   ];
   const brought = listBrought(proposal)
@@ -132,6 +137,7 @@ export function renderProposal(proposal: Proposal, { plans, pending, base, budge
   const sections: Section[] = [
     list(boxes(steps.refused), '**Do not merge yet**\n\n'),
     list(boxes(steps.others), '**To do by hand before merging**\n\n'),
+    list(unplanned, '**What no plan shows**\n\n'),
     list(warnings, '> [!WARNING]\n'),
     list([...guideLines(proposal), ...brought, ...stillOpenLines(upgrades)]),
     (room) => renderEvidence(plans, { base, budget: room }),

@@ -8,7 +8,7 @@ import { blocksOf, stringOf } from '../../terraform/hcl/syntax.ts';
 import { isList, isMap, Traced, type Value } from '../../terraform/hcl/value.ts';
 import type { MergedBlock } from '../../terraform/module/overrides.ts';
 import { attributeIn, inLoadOrder, mergeBlocks } from '../../terraform/module/overrides.ts';
-import type { Arguments, RemoteCall, SourceFile, TerraformModule } from '../../terraform/module/types.ts';
+import type { Arguments, RemoteCall, TerraformModule } from '../../terraform/module/types.ts';
 import { ALL_INPUTS, callId } from '../../terraform/module/types.ts';
 import { groupBy, remember, sortedUnique, uniqueBy } from '../../util/collections.ts';
 import type { Location } from '../../util/problem.ts';
@@ -16,19 +16,13 @@ import { ProblemError } from '../../util/problem.ts';
 import { backticked, nameList } from '../../util/words.ts';
 import { traversalsInJson } from '../migrate/find-references.ts';
 import type { MigrationItem, ModuleTask } from '../migrate/report.ts';
+import type { UnplannedChange } from '../proposal.ts';
 import type { MigrationCommit } from '../updater.ts';
 import { checkCall } from './call-providers.ts';
 import type { ModuleBump } from './pins.ts';
 import { bumpedVersions } from './pins.ts';
-
-/** A heredoc, a string, a comment, a word or a sign. */
-const TOKEN =
-  /<<-?(\w+)\n[\s\S]*?(?:\n[ \t]*\1$|(?![\s\S]))|"(?:[^"\\\n]|\\.)*"?|(?:#|\/\/).*|\/\*[\s\S]*?(?:\*\/|(?![\s\S]))|\w+|[^\s,]/gm;
-
-function withoutLayout(text: string): string {
-  const tokens = text.replaceAll('\r', '').match(TOKEN) ?? [];
-  return tokens.filter((token) => !/^(#|\/[/*])/.test(token)).join(' ');
-}
+import { spell } from './spelling.ts';
+import { findUnplanned } from './unplanned.ts';
 
 /** Texts are without their layout and comments, so that two releases can be compared. */
 interface ModuleInterface {
@@ -48,14 +42,12 @@ function readInterface({ module, reader }: GraphNode): Promise<ModuleInterface> 
     );
     if (problems[0])
       throw new ProblemError(problems[0].code, `A module's ${problems[0].file} cannot be read: ${problems[0].message}`);
-    const textOf = (file: SourceFile, node: Expression): string =>
-      withoutLayout((reader.repoFiles.peek(file.path) ?? '').slice(node.start, node.end));
     const blocks = groupBy(mergeBlocks(inLoadOrder(files)), ({ node }) => node.type);
     const named = (type: string): [string, MergedBlock][] =>
       (blocks.get(type) ?? []).map((block) => [block.node.labels[0] ?? '', block]);
     const argument = (block: MergedBlock, name: string): string | null => {
       const found = attributeIn(block, name);
-      return found ? textOf(found.file, found.node.value) : null;
+      return found ? spell(found.node.value, reader.repoFiles.peek(found.file.path) ?? '') : null;
     };
     const aliases = named('terraform').flatMap(([, { node }]) =>
       blocksOf(node, 'required_providers')
@@ -127,6 +119,7 @@ export interface InterfaceChanges {
   readonly toCheck: readonly MigrationItem[];
   /** Sentences on the changes that ask nothing of the caller. */
   readonly notes: readonly string[];
+  readonly unplanned?: readonly UnplannedChange[];
 }
 
 async function compareCall(call: RemoteCall, before: Inspection, after: Inspection): Promise<InterfaceChanges> {
@@ -234,8 +227,10 @@ export async function compareInterfaces(
   bumps: readonly ModuleBump[],
   scan: RepositoryScan,
 ): Promise<InterfaceChanges[]> {
-  const [before, after] = [await scan.inspect(dir, new Map()), await scan.inspect(dir, bumpedVersions(bumps))];
-  return Promise.all(bumps.map(({ pin }) => compareCall(pin.call, before, after)));
+  const versions = bumpedVersions(bumps);
+  const [before, after] = [await scan.inspect(dir, new Map()), await scan.inspect(dir, versions)];
+  const calls = await Promise.all(bumps.map(({ pin }) => compareCall(pin.call, before, after)));
+  return [...calls, { refused: [], toCheck: [], notes: [], unplanned: await findUnplanned(before, after, versions) }];
 }
 
 /** Adds them to what a provider's migration reports. */
@@ -247,11 +242,13 @@ export function withInterfaceChanges(commit: MigrationCommit, all: readonly Inte
     distinct(all.flatMap((each) => each.toCheck)),
   ];
   const notes = [...commit.notes, ...all.flatMap((each) => each.notes)];
-  if (refused.length + toCheck.length === 0) return { ...commit, notes };
+  const unplanned = [commit, ...all].flatMap((each) => each.unplanned ?? []);
+  if (refused.length + toCheck.length === 0) return { ...commit, notes, unplanned };
   const report = commit.report ?? { changed: [], warnings: [], checklist: [], refused: [] };
   return {
     ...commit,
     notes,
+    unplanned,
     report: {
       ...report,
       checklist: [...report.checklist, ...refused, ...toCheck],
