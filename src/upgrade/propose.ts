@@ -110,6 +110,7 @@ async function buildProposal(key: string, changes: NonEmpty<Change>, context: Up
     versionEdits: uniqueBy(rows, ({ file, line, to }) => `${file}:${line}:${to}`),
     bumps: changes.flatMap(({ bumps = [] }) => bumps),
     migration: migrations[0]?.report ?? null,
+    unplanned: migrations.flatMap(({ unplanned = [] }) => unplanned),
     notes: [...new Set(notes)],
   };
 }
