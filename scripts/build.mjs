@@ -32,6 +32,7 @@ function bundleOf(source) {
     output: {
       dir: dist,
       comments: false,
+      charset: 'ascii',
       // The entry point stays apart: a chunk that imported from it would wait for ever on its top-level await.
       codeSplitting: { groups: [{ name: 'start', tags: ['$initial'], test: (id) => id !== input }] },
     },
