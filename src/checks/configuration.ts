@@ -6,7 +6,7 @@ import type { ProviderUse, ResourceUse, RootModule } from '../scan/root.ts';
 import { sampleAllowed, satisfies, type Term } from '../terraform/constraint.ts';
 import { ENGINE_NAMES, isPublicRegistry, PUBLIC_REGISTRIES, shortName } from '../terraform/provider.ts';
 import { inRanges, type Release } from '../terraform/version.ts';
-import { groupBy } from '../util/collections.ts';
+import { concatMap, groupBy } from '../util/collections.ts';
 import type { Location } from '../util/problem.ts';
 import { backticked } from '../util/words.ts';
 import { locateInRepo } from './advisories/match.ts';
@@ -24,7 +24,7 @@ export function removedTypeSubject({ mode, type }: Pick<ResourceUse, 'mode' | 't
 }
 
 export function checkRemovedTypes({ root, catalog }: Inspection): CheckResult {
-  return { issues: root.providers.flatMap((use) => removedTypeIssues(use, catalog)) };
+  return { issues: concatMap(root.providers, (use) => removedTypeIssues(use, catalog)) };
 }
 
 /** With no version known, it tries the lowest that the constraints allow. */
@@ -33,15 +33,15 @@ export function removedTypeIssues(
   catalog: Catalog,
   known: string | null = use.effective,
 ): CheckIssue[] {
+  const { absences } = indexFor(catalog, use.source);
+  if (!use.resources.some(({ type }) => absences.has(type))) return [];
   const version = known ?? sampleAllowed(termsOf(use.constraints), [])[0];
   if (!version) return [];
   const name = shortName(use.source);
   const label = known ? `${name} ${known}` : `Any ${name} that the constraints admit`;
-  const { absences } = indexFor(catalog, use.source);
   const gone = (resource: ResourceUse): Absence | undefined =>
     absences.get(resource.type)?.find((absence) => absence.mode === resource.mode && inRanges(version, [absence]));
   const lacking = use.resources.filter(gone);
-  if (lacking.length === 0) return [];
   return [...groupBy(lacking, gone)].flatMap(([absence, resources]): CheckIssue[] => {
     if (!absence) return [];
     const { from: removedIn } = absence;
@@ -82,8 +82,8 @@ export function checkConfiguration({ root, catalog }: Inspection): CheckResult {
   const skipped = root.skippedFiles.map(({ file, line, message }) =>
     warning('unreadable-file', null, { file: file ?? root.dir, line: line ?? 1 }, message),
   );
-  const versions = root.providers.flatMap((use) => versionIssues(root, use, catalog));
-  return { issues: [...versions, ...hostIssues(root), ...unknown, ...skipped] };
+  const versions = concatMap(root.providers, (use) => versionIssues(root, use, catalog));
+  return { issues: versions.concat(hostIssues(root), unknown, skipped) };
 }
 
 function versionIssues({ lock }: RootModule, use: ProviderUse, catalog: Catalog): CheckIssue[] {

@@ -188,7 +188,7 @@ function closestId(wanted: string, ids: readonly string[]): string | undefined {
 function severityRanges(advisory: Advisory, catalog: Catalog): SeverityRange[] {
   const index = indexFor(catalog, advisory.provider);
   const matchers = namespaceMatchers({ configurations: [] }, index, dayOf(new Date()));
-  const matcher = matchers.find(([each]) => each === advisory)?.[1];
+  const matcher = matchers.find((each) => each.advisory === advisory);
   if (!matcher) return [];
   const ranges: SeverityRange[] = [];
   let previous: Severity | undefined;

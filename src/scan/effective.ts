@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import { NO_CEILING, pessimisticLimit, satisfies, type Term } from '../terraform/constraint.ts';
 import { compareVersions, isOutBy, type Release } from '../terraform/version.ts';
+import { concatMap } from '../util/collections.ts';
 import type { Location } from '../util/problem.ts';
 import type { ProviderConstraint } from './root.ts';
 
 export function termsOf(constraints: readonly Pick<ProviderConstraint, 'terms'>[]): Term[] {
-  return constraints.flatMap(({ terms }) => terms);
+  return concatMap(constraints, ({ terms }) => terms);
 }
 
 /**

@@ -19,14 +19,19 @@ export function outageFinder(tree: Tree, unreachable: ReadonlyMap<string, Proble
     if (tree.fileNames(real).includes(next)) return anyOutage;
     return [...unreachable].find(([empty]) => isWithin(empty, posix.join(real, next)))?.[1];
   };
-  return (unread, problems) => [
-    ...unread.flatMap(({ kind, source, file, line, missing, outage }) => {
-      const cause = outage ?? (kind === 'include' ? anyOutage : outageAt(missing));
-      return cause ? problem(UNREACHABLE, `${source} could not be fetched. ${cause.message}`, { file, line }) : [];
-    }),
-    ...problems.flatMap(({ file }) => {
-      const cause = outageAt(file);
-      return cause ? problem(UNREACHABLE, `This file could not be fetched. ${cause.message}`, { file }) : [];
-    }),
-  ];
+  return (unread, problems) =>
+    unread.length + problems.length === 0
+      ? []
+      : [
+          ...unread.flatMap(({ kind, source, file, line, missing, outage }) => {
+            const cause = outage ?? (kind === 'include' ? anyOutage : outageAt(missing));
+            return cause
+              ? problem(UNREACHABLE, `${source} could not be fetched. ${cause.message}`, { file, line })
+              : [];
+          }),
+          ...problems.flatMap(({ file }) => {
+            const cause = outageAt(file);
+            return cause ? problem(UNREACHABLE, `This file could not be fetched. ${cause.message}`, { file }) : [];
+          }),
+        ];
 }

@@ -2,9 +2,9 @@ import { isAzapi } from '../catalog/azure.ts';
 import { indexFor } from '../catalog/provider-index.ts';
 import type { Catalog } from '../catalog/types.ts';
 import { predatesProtocol5 } from '../terraform/engine.ts';
-import type { ResourceBlock } from '../terraform/module/types.ts';
+import type { Constraint, Requirement, ResourceBlock } from '../terraform/module/types.ts';
 import { isPublicRegistry, type ProviderSource, PUBLIC_REGISTRIES, providerName } from '../terraform/provider.ts';
-import { compareText, remember, sortedUnique } from '../util/collections.ts';
+import { compareText, sortedUnique } from '../util/collections.ts';
 import type { Location } from '../util/problem.ts';
 import { effectiveVersion, versionLocation } from './effective.ts';
 import type { GraphNode } from './module-graph.ts';
@@ -19,12 +19,15 @@ interface Collected {
   readonly constraints: ProviderConstraint[];
   readonly configurations: ProviderConfiguration[];
   readonly resources: ResourceUse[];
+  /** Some module names it, and not only the lock. */
+  isDeclared: boolean;
 }
 
-interface UseContext {
+export interface UseContext {
   readonly catalog: Catalog;
   readonly today: string;
   leadDays(dir: string, provider: string): number;
+  coverageOf(provider: string): readonly Coverage[];
 }
 
 const NO_READINGS: readonly BlockReading[] = [];
@@ -40,101 +43,154 @@ export interface RootCode {
   readonly mayGainRequirements: boolean;
 }
 
-/** Gathers what every module of a root, and its lock file, says about each provider. */
-export async function providerUses(
-  { dir, engine, lock, requiredVersions }: Pick<RootModule, 'dir' | 'engine' | 'lock' | 'requiredVersions'>,
-  { nodes, testNodes, scopes, instances, readings, mayGainRequirements }: RootCode,
-  { catalog, today, leadDays }: UseContext,
-): Promise<ProviderUse[]> {
-  const collected = new Map<string, Collected>();
-  const entryFor = (written: ProviderSource, { file, line }: Location): Collected =>
-    remember(collected, providerName(written), () => {
-      return { written, first: { file, line }, constraints: [], configurations: [], resources: [] };
-    });
+type Root = Pick<RootModule, 'dir' | 'engine' | 'lock' | 'requiredVersions'>;
 
+/** What is known of each provider so far, by its name. */
+class Providers extends Map<string, Collected> {
+  entryFor(written: ProviderSource, place: Location): Collected {
+    const name = providerName(written);
+    const known = this.get(name);
+    if (known) return known;
+    const first = { file: place.file, line: place.line };
+    const entry = { written, first, constraints: [], configurations: [], resources: [], isDeclared: false };
+    this.set(name, entry);
+    return entry;
+  }
+}
+
+/** Gathers what every module of a root, and its lock file, says about each provider. */
+export async function providerUses(root: Root, code: RootCode, context: UseContext): Promise<ProviderUse[]> {
+  const { nodes, scopes } = code;
+  const providers = new Providers();
+  const isAnyCallRepeated = nodes.some(({ callers }) => callers.some(({ call }) => isRepeated(call)));
   for (const node of nodes) {
     const { module, via, prefix } = node;
-    for (const declaration of [...module.requirements, ...module.providerBlocks]) {
-      const { source, constraint } = declaration;
-      const { constraints } = entryFor(source, via ?? declaration);
-      if (constraint) constraints.push({ via, ...constraint, file: prefix + constraint.file });
-    }
+    addConstraints(providers, node, module.requirements);
+    addConstraints(providers, node, module.providerBlocks);
     for (const block of module.providerBlocks) {
-      const { name, alias, file, line } = block;
+      const { name, alias, line } = block;
       // An empty block in a called module only receives its caller's configuration.
       if (block.empty && node.callers.length > 0) continue;
-      const settled = await scopes.evaluateArguments(node, block.arguments);
-      entryFor(block.source, block).configurations.push({ name, alias, file: prefix + file, line, via, ...settled });
+      const { settings, inDoubt } = await scopes.evaluateArguments(node, block.arguments);
+      const configuration = { name, alias, file: prefix + block.file, line, via, settings, inDoubt };
+      providers.entryFor(block.source, block).configurations.push(configuration);
     }
-    for (const block of module.resources) {
-      const { source, mode, type, name, file, line } = block;
-      if (!source) continue;
-      const { byType, warnedArguments } = indexFor(catalog, providerName(source));
+    const mayBeOff = isAnyCallRepeated && node.callers.length > 0;
+    for (const evaluate of addResources(providers, node, mayBeOff, code, context.catalog)) await evaluate();
+  }
+  for (const entry of providers.values()) entry.isDeclared = true;
+  const { lock } = root;
+  if (lock)
+    for (const entry of lock.entries) providers.entryFor(entry.address, { file: lock.file, line: entry.versionLine });
+  addTestConstraints(providers, code);
+  return Array.from(providers.values(), (entry) => toUse(entry, root, code, context)).sort((a, b) =>
+    compareText(a.source, b.source),
+  );
+}
+
+function isRepeated({ arguments: written }: Pick<ResourceBlock, 'arguments'>): boolean {
+  return written.has('count') || written.has('for_each');
+}
+
+function addConstraints(providers: Providers, node: GraphNode, declarations: readonly Requirement[]): void {
+  for (const declaration of declarations) {
+    const { constraints } = providers.entryFor(declaration.source, node.via ?? declaration);
+    if (declaration.constraint) constraints.push(seenFrom(node, declaration.constraint));
+  }
+}
+
+/** A module's constraint as a root has it. */
+export function seenFrom({ via, prefix }: GraphNode, constraint: Constraint): ProviderConstraint {
+  const { value, terms, span, versions, computed, file, line } = constraint;
+  return { via, value, terms, span, versions, computed, file: prefix + file, line };
+}
+
+/** Few blocks need their variables read. For those, it gives the steps that fill in the rest. */
+function addResources(
+  providers: Providers,
+  node: GraphNode,
+  mayBeOff: boolean,
+  { scopes, instances, readings }: RootCode,
+  catalog: Catalog,
+): (() => Promise<void>)[] {
+  const { module, via, prefix } = node;
+  const steps: (() => Promise<void>)[] = [];
+  for (const block of module.resources) {
+    const { source, mode, type, name, line } = block;
+    if (!source) continue;
+    const resource: { -readonly [Key in keyof ResourceUse]: ResourceUse[Key] } = {
+      mode,
+      type,
+      name,
+      file: prefix + block.file,
+      line,
+      readings: readings.get(block) ?? NO_READINGS,
+      inDoubt: null,
+      via,
+      disabled: false,
+    };
+    providers.entryFor(source, via ?? block).resources.push(resource);
+    if (!mayBeOff && block.arguments.size === 0) continue;
+    const { byType, warnedArguments } = indexFor(catalog, providerName(source));
+    if (!byType.has(type)) continue;
+    steps.push(async () => {
       const warned = warnedArguments.get(type);
       const asked = warned && new Map([...block.arguments].filter(([argument]) => warned.includes(argument)));
-      const inDoubt = asked ? (await scopes.evaluateArguments(node, asked)).inDoubt : null;
-      const mayBeOff = node.callers.length > 0 || block.arguments.size > 0;
-      const disabled = mayBeOff && byType.has(type) && (await instances.hasNone(node, block.arguments));
-      const resource = {
-        mode,
-        type,
-        name,
-        file: prefix + file,
-        line,
-        readings: readings.get(block) ?? NO_READINGS,
-        inDoubt,
-        via,
-        disabled,
-      };
-      entryFor(source, via ?? block).resources.push(resource);
-    }
+      if (asked) resource.inDoubt = (await scopes.evaluateArguments(node, asked)).inDoubt;
+      if (mayBeOff || isRepeated(block)) resource.disabled = await instances.hasNone(node, block.arguments);
+    });
   }
-  const declared = new Set(collected.keys());
-  if (lock) for (const entry of lock.entries) entryFor(entry.address, { file: lock.file, line: entry.versionLine });
+  return steps;
+}
+
+function addTestConstraints(providers: Providers, { nodes, testNodes }: RootCode): void {
   for (const node of testNodes.filter(({ module }) => !nodes.some((own) => own.module === module))) {
-    const { module, via, prefix } = node;
-    for (const { source, constraint } of [...module.requirements, ...module.providerBlocks]) {
+    for (const { source, constraint } of [...node.module.requirements, ...node.module.providerBlocks]) {
       // A test's own provider blocks go by the root's local names.
       const named =
         node === testNodes[0] && nodes[0]?.module.requirements.find((each) => each.source.type === source.type);
-      const known = collected.get(providerName(named ? named.source : source))?.constraints;
-      if (constraint) known?.push({ via, ...constraint, file: prefix + constraint.file, forTests: true });
+      const known = providers.get(providerName(named ? named.source : source))?.constraints;
+      if (constraint) known?.push({ forTests: true, ...seenFrom(node, constraint) });
     }
   }
+}
 
-  // A new entry joins the others on their host, even where that is not the engine's.
+function toUse(
+  { written, first, constraints, configurations, resources, isDeclared }: Collected,
+  { dir, engine, lock, requiredVersions }: Root,
+  { nodes, mayGainRequirements }: RootCode,
+  { catalog, today, leadDays, coverageOf }: UseContext,
+): ProviderUse {
+  const source = providerName(written);
+  const host = written.host ?? PUBLIC_REGISTRIES[engine];
+  const entries = lock?.entries.filter(({ address }) => providerName(address) === source) ?? [];
+  const lockEntry = entries.find(({ address }) => address.host === host) ?? entries[0] ?? null;
+  const index = indexFor(catalog, source);
+  const releases = predatesProtocol5(requiredVersions) ? [] : (index.data?.releases ?? []);
+  const effective = effectiveVersion(constraints, lockEntry?.version ?? null, releases, today);
+  const locked = lock && lockEntry?.version === effective ? { file: lock.file, line: lockEntry.versionLine } : null;
+  const { namespace, type } = written;
+  return {
+    coverage: coverageOf(source),
+    onlyLocked: !isDeclared,
+    leadDays: leadDays(dir, source),
+    source,
+    address: lockEntry?.address ?? { host: written.host ?? chooseHost(lock, engine), namespace, type },
+    lockEntry,
+    effective,
+    location: versionLocation(dir, constraints, locked) ?? first,
+    constraints,
+    configurations,
+    resources,
+    assumed: mayGainRequirements && lockEntry === null && constraints.length === 0 && isOnlyImplied(source, nodes),
+  };
+}
+
+/** A new entry joins the others on their host, even where that is not the engine's. */
+function chooseHost(lock: Root['lock'], engine: Root['engine']): string {
   const hosts = lock?.entries.map(({ address }) => address.host) ?? [];
-  const lockedHost = hosts.includes(PUBLIC_REGISTRIES[engine]) ? undefined : hosts.find(isPublicRegistry);
-  const uses = [...collected].map(
-    ([source, { written, first, constraints, configurations, resources }]): ProviderUse => {
-      const host = written.host ?? PUBLIC_REGISTRIES[engine];
-      const entries = lock?.entries.filter(({ address }) => providerName(address) === source) ?? [];
-      const lockEntry = entries.find(({ address }) => address.host === host) ?? entries[0] ?? null;
-      const releases = predatesProtocol5(requiredVersions) ? [] : (indexFor(catalog, source).data?.releases ?? []);
-      const effective = effectiveVersion(constraints, lockEntry?.version ?? null, releases, today);
-      const locked = lock && lockEntry?.version === effective ? { file: lock.file, line: lockEntry.versionLine } : null;
-      const location = versionLocation(dir, constraints, locked) ?? first;
-      const address = lockEntry?.address ?? { ...written, host: written.host ?? lockedHost ?? host };
-      const assumed =
-        mayGainRequirements && lockEntry === null && constraints.length === 0 && isOnlyImplied(source, nodes);
-      const coverage = findCoverage(catalog, source);
-      return {
-        coverage,
-        ...(!declared.has(source) && { onlyLocked: true }),
-        leadDays: leadDays(dir, source),
-        source,
-        address,
-        lockEntry,
-        effective,
-        location,
-        constraints,
-        configurations,
-        resources,
-        assumed,
-      };
-    },
-  );
-  return uses.sort((a, b) => compareText(a.source, b.source));
+  const own = PUBLIC_REGISTRIES[engine];
+  return hosts.includes(own) ? own : (hosts.find(isPublicRegistry) ?? own);
 }
 
 /** The names of the providers that these modules declare or imply. */
@@ -143,7 +199,7 @@ export function providersOf(nodes: readonly GraphNode[]): string[] {
   return sortedUnique(blocks.flatMap(({ source }) => (source ? providerName(source) : [])));
 }
 
-function findCoverage(catalog: Catalog, provider: string): Coverage[] {
+export function findCoverage(catalog: Catalog, provider: string): Coverage[] {
   const { data, hasRetirements } = indexFor(catalog, provider);
   const held: Record<Coverage, boolean> = {
     releases: (data?.releases.length ?? 0) > 0,

@@ -12,7 +12,13 @@ import { evaluate, MAX_ROOT_STEPS, type Scope } from '../terraform/hcl/evaluate.
 import { stringOf } from '../terraform/hcl/syntax.ts';
 import { type Attempt, member } from '../terraform/hcl/value.ts';
 import { attributeIn } from '../terraform/module/overrides.ts';
-import { isLocalSource, type ModuleCall, type ModuleValues, type ResourceBlock } from '../terraform/module/types.ts';
+import {
+  isLocalSource,
+  type ModuleCall,
+  type ModuleValues,
+  type ResourceBlock,
+  type TerraformModule,
+} from '../terraform/module/types.ts';
 import { remember } from '../util/collections.ts';
 import { type PathTree, readIgnoredPaths, readSettings, toSetting } from './block-settings.ts';
 import type { GraphNode } from './module-graph.ts';
@@ -54,20 +60,18 @@ export function rootReader(
   catalog: Catalog,
   pathsOf: (type: string) => readonly PathTree[],
 ): (root: RootToRead) => Promise<RootReadings> {
-  const literal = new WeakMap<ResourceBlock, LiteralReading>();
+  const shared = new WeakMap<TerraformModule, LiteralReading[]>();
   return async (root) => {
     const resources = new Map<ResourceBlock, readonly BlockReading[]>();
     const pending: Pending[] = [];
     for (const node of root.nodes) {
-      for (const block of node.module.resources) {
-        const trees = pathsOf(block.type);
-        if (trees.length === 0) continue;
-        const { readings, isComplete } = node.via
-          ? readLiterals(node, block, trees)
-          : remember(literal, block, () => readLiterals(node, block, trees));
+      // With several callers, it is not known which of them has an instance of a block.
+      const prefix = node.callers.length > 1 ? '' : modulePrefix(node);
+      const isShared = node.callers.length > 0 && !node.via;
+      const readOwn = (): LiteralReading[] => readAskedBlocks(node, pathsOf);
+      const literals = isShared ? remember(shared, node.module, readOwn) : readOwn();
+      for (const { block, trees, readings, isComplete } of literals) {
         if (isComplete || !root.variables) {
-          // With several callers, it is not known which of them has an instance of the block.
-          const prefix = node.callers.length > 1 ? '' : modulePrefix(node);
           resources.set(
             block,
             prefix ? readings.map((each) => ({ ...each, address: prefix + each.address })) : readings,
@@ -90,9 +94,16 @@ export function rootReader(
 }
 
 interface LiteralReading {
+  readonly block: ResourceBlock;
+  readonly trees: readonly PathTree[];
   readonly readings: readonly BlockReading[];
   /** It refers to no variable or local, which is the usual case, so no more files need be read. */
   readonly isComplete: boolean;
+}
+
+function readAskedBlocks(node: GraphNode, pathsOf: (type: string) => readonly PathTree[]): LiteralReading[] {
+  const asked = node.module.resources.filter(({ type }) => pathsOf(type).length > 0);
+  return asked.map((block) => readLiterals(node, block, pathsOf(block.type)));
 }
 
 function readLiterals({ via }: GraphNode, block: ResourceBlock, trees: readonly PathTree[]): LiteralReading {
@@ -104,7 +115,7 @@ function readLiterals({ via }: GraphNode, block: ResourceBlock, trees: readonly 
   const call = via && { file: via.file, line: via.line };
   const scope = { lookUp, budget: { steps: MAX_ROOT_STEPS / 100 } };
   const readings = readBlock(block, trees, { prefix: '', call, disabled: false, scope });
-  return { readings, isComplete };
+  return { block, trees, readings, isComplete };
 }
 
 function readRepetition({ syntax }: ResourceBlock, outer: Instance): Repetition {
@@ -118,7 +129,8 @@ function readBlock(block: ResourceBlock, trees: readonly PathTree[], instance: I
   const { mode, type, name, file, line, syntax } = block;
   const { prefix, call, disabled } = instance;
   const address = `${prefix}${mode === 'resource' ? '' : `${mode}.`}${type}.${name}`;
-  const [place, ignored] = [call ?? { file, line }, readIgnoredPaths(syntax)];
+  const place = call ?? { file, line };
+  const ignored = readIgnoredPaths(syntax);
   return readSettings(syntax, trees, instance).map((settings) => ({
     address,
     place,

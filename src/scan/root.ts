@@ -134,7 +134,7 @@ export interface ProviderUse {
   /** The place that decides its version, for findings to point at. */
   readonly location: Location;
   /** Its lock entry is all that names it, apart from tests. */
-  readonly onlyLocked?: true;
+  readonly onlyLocked: boolean;
   /** Only a type's prefix implies its source, and code that Terragrunt generates may name another. */
   readonly assumed: boolean;
   /** What the catalog holds on it. Without `retirements`, having no finding says nothing. */

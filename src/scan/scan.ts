@@ -8,17 +8,18 @@ import type { RepoFiles } from '../terraform/files/repo-files.ts';
 import type { DirPattern } from '../terraform/module/types.ts';
 import type { Engine } from '../terraform/provider.ts';
 import type { ModuleFetcher } from '../terraform/registry/types.ts';
-import { compareText, memoised, once, uniqueBy } from '../util/collections.ts';
+import { compareText, concatMap, memoised, once, uniqueBy } from '../util/collections.ts';
 import { daysIn } from '../util/dates.ts';
 import type { FileEdit } from '../util/edit.ts';
 import { compareProblems, isOutage, type Problem, problem, UNREACHABLE } from '../util/problem.ts';
 import { toPathTrees } from './block-settings.ts';
-import { buildFindings, type Inspection, type RunCheck } from './check.ts';
+import { buildFindings, type CheckResult, type Inspection, type RunCheck } from './check.ts';
 import { readDirectories, type TerraformDirectory } from './directories.ts';
 import { versionFileFinder } from './engine-pins.ts';
 import { findGenerators, type Generators } from './generators.ts';
 import { ModuleReader } from './module-reader.ts';
 import { outageFinder } from './outages.ts';
+import { findCoverage } from './provider-uses.ts';
 import { rootReader } from './readings.ts';
 import { type ResolvedDirectory, type Resolver, resolveDirectory } from './resolve-root.ts';
 import type { RootModule, Scan, UnreadCaller } from './root.ts';
@@ -90,6 +91,7 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
     ),
     leadDays: (dir, provider) =>
       daysIn((config.rules.length > 0 ? providerSettings(config, dir, provider) : config).leadTime),
+    coverageOf: memoised((provider) => findCoverage(catalog, provider)),
     outages: outageFinder(repoFiles, unreachable),
     walkTests: testModuleWalker(reader, listing),
     findPins: versionFileFinder(repoFiles, listing),
@@ -104,8 +106,13 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
   ): Promise<Inspection & ResolvedDirectory> => {
     await repoFiles.pace();
     const directory = byDir.get(dir) as TerraformDirectory;
-    const resolved = await resolveDirectory(directory, resolver, moduleVersions);
-    return { catalog, today, ignore: config.ignore, library: directory.role === 'library', ...resolved };
+    const { root, nodes, scopes, instances, knownCalls, branches } = await resolveDirectory(
+      directory,
+      resolver,
+      moduleVersions,
+    );
+    const library = directory.role === 'library';
+    return { catalog, today, ignore: config.ignore, library, root, nodes, scopes, instances, knownCalls, branches };
   };
   const resolve = async (
     dir: string,
@@ -116,9 +123,14 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
     // What a called module does is reported for the roots that call it, whose versions decide.
     const called = byDir.get(dir)?.role === 'module';
     const branches = inspection.branches?.map((branch) => ({ ...inspection, ...branch })) ?? [inspection];
-    const runs = called ? [] : branches.flatMap((branch) => request.checks.map(async (run) => run(branch)));
-    const results = await Promise.all(runs);
-    const issues = results.flatMap((result) => result.issues);
+    const results: CheckResult[] = [];
+    for (const branch of called ? [] : branches) {
+      for (const run of request.checks) {
+        const result = run(branch);
+        results.push(result instanceof Promise ? await result : result);
+      }
+    }
+    const issues = concatMap(results, (result) => result.issues);
     const findings = buildFindings(
       branches.length > 1
         ? uniqueBy(issues, ({ id, file, line, summary }) => `${id} ${file}:${line} ${summary}`)
@@ -126,8 +138,8 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
       dir,
       inspection,
     );
-    const problems = [...root.problems, ...results.flatMap((result) => result.problems ?? [])];
-    const values = [...root.unjudged, ...results.flatMap((result) => result.unjudged ?? [])];
+    const problems = root.problems.concat(concatMap(results, (result) => result.problems ?? []));
+    const values = root.unjudged.concat(concatMap(results, (result) => result.unjudged ?? []));
     const unjudged = branches.length > 1 ? uniqueBy(values, (value) => JSON.stringify(value)) : values;
     return { root: { ...root, findings, unjudged }, problems: problems.map((each) => ({ ...each, dir })) };
   };

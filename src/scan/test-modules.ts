@@ -21,6 +21,7 @@ export function testModuleWalker(
 ): (start: GraphStart) => Promise<ModuleGraph> {
   const testsIn = groupBy(listing.companions.filter(isTestFile), posix.dirname);
   return async (start) => {
+    if (testsIn.size === 0) return NO_TESTS;
     const base = start.node.module.dir;
     const dirs = [...new Set([base, start.dir])].flatMap((dir) => [dir, inDirectory(dir, 'tests')]);
     const paths = testsInEffect(

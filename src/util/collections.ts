@@ -7,6 +7,16 @@ export function sortedUnique(items: Iterable<string>): string[] {
   return [...new Set(items)].sort();
 }
 
+/** `flatMap` for code that runs for every root: V8's own is several times slower. */
+export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readonly U[]): U[] {
+  const all: U[] = [];
+  items.forEach((item) => {
+    const list = listOf(item);
+    for (let index = 0; index < list.length; index += 1) all.push(list[index] as U);
+  });
+  return all;
+}
+
 /** Keeps the first item of each key. */
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
   return [...groupBy(items, keyOf).values()].map(([first]) => first);

@@ -14,7 +14,7 @@ import type { KnownCall, ProviderUse } from '../../scan/root.ts';
 import { sampleAllowed } from '../../terraform/constraint.ts';
 import { isPublicRegistry, shortName } from '../../terraform/provider.ts';
 import { compareVersions, majorOf } from '../../terraform/version.ts';
-import { groupBy } from '../../util/collections.ts';
+import { concatMap, groupBy } from '../../util/collections.ts';
 import { removedTypeIssues, warning } from '../configuration.ts';
 import { type Matched, withoutDuplicates } from './duplicates.ts';
 import { findUnjudged, type JudgedBlock, mayBeUnjudged, selectAdvisories } from './hits.ts';
@@ -28,30 +28,35 @@ const NO_LOCK = 'No lock file says which version is in use.';
 
 export function checkAdvisories(inspection: Inspection): CheckResult {
   const { root, catalog, knownCalls, today } = inspection;
-  const called = [...groupBy(knownCalls, ({ module }) => module.provider)].map(([source, calls]): JudgedUse => {
-    const resources = calls.map(toBlock);
-    const [{ leadDays }] = calls;
-    return { source, resources, leadDays, location: { file: root.dir, line: 1 }, configurations: [], assumed: false };
-  });
-  const matched = [
-    ...root.providers.flatMap((use) => matchUse(use, inspection)),
+  const called = knownCalls.length > 0 ? toUses(knownCalls, root.dir) : [];
+  const matched = concatMap(root.providers, (use) => matchUse(use, inspection)).concat(
     // Neither the provider's version nor the rest of the resource is known, so only its values are judged.
-    ...called.flatMap((use) =>
+    concatMap(called, (use) =>
       matchAt(
         ANY_VERSION,
         use,
         usageMatchers(use, catalog, today, (each) => each.when !== undefined && !dependsOnVersion(each)),
       ),
     ),
-  ];
-  const unjudged = (inspection.library ? [] : [...root.providers, ...called]).flatMap(({ source, resources }) => {
-    const { byType } = indexFor(catalog, source);
-    return (resources as readonly JudgedBlock[])
-      .filter((block) => mayBeUnjudged(block, byType))
-      .flatMap((block) => findUnjudged(block, byType));
+  );
+  const unjudged = concatMap(
+    inspection.library ? [] : (root.providers as readonly JudgedUse[]).concat(called),
+    ({ source, resources }) => {
+      const { byType } = indexFor(catalog, source);
+      const open = resources.filter((block) => mayBeUnjudged(block, byType));
+      return concatMap(open, (block) => findUnjudged(block, byType));
+    },
+  );
+  const copies = concatMap(root.providers, (use) => copyIssues(use, inspection));
+  return { issues: withoutDuplicates(matched).concat(copies), unjudged };
+}
+
+function toUses(calls: Inspection['knownCalls'], dir: string): JudgedUse[] {
+  return [...groupBy(calls, ({ module }) => module.provider)].map(([source, alike]) => {
+    const [{ leadDays }] = alike;
+    const resources = alike.map(toBlock);
+    return { source, resources, leadDays, location: { file: dir, line: 1 }, configurations: [], assumed: false };
   });
-  const copies = root.providers.flatMap((use) => copyIssues(use, inspection));
-  return { issues: [...withoutDuplicates(matched), ...copies], unjudged };
 }
 
 function toBlock({ module: { type }, readings }: KnownCall): JudgedBlock {
@@ -88,24 +93,24 @@ function copyIssues(use: ProviderUse, context: FindingContext): CheckIssue[] {
   return [warning('provider-copy', use.source, worst, summary)];
 }
 
-function matchAt(version: string, use: JudgedUse, matchers: readonly [Advisory, Matcher][]): Matched[] {
+function matchAt(version: string, use: JudgedUse, matchers: readonly Matcher[]): Matched[] {
   const label = `${shortName(use.source)}${version === ANY_VERSION ? '' : ` ${version}`}`;
-  const matched: Matched[] = [];
-  // Nearly every answer is empty, and `flatMap` is slow on those.
-  for (const [advisory, matcher] of matchers) {
-    for (const match of matcher.at(version, label))
-      matched.push({ advisory, match, issue: toIssue(use, advisory, match, matcher.fixedIn(version)) });
-  }
-  return matched;
+  return concatMap(matchers, (matcher) =>
+    matcher.at(version, label).map((match) => {
+      const { advisory } = matcher;
+      return { advisory, match, issue: toIssue(use, advisory, match, matcher.fixedIn(version)) };
+    }),
+  );
 }
 
 /** With no version known, an advisory applies in full if it covers every admitted one, and as a warning if some. */
-function matchByConstraints(use: ProviderUse, matchers: readonly [Advisory, Matcher][]): Matched[] {
+function matchByConstraints(use: ProviderUse, matchers: readonly Matcher[]): Matched[] {
   const terms = termsOf(use.constraints);
   const name = shortName(use.source);
-  return matchers.flatMap(([advisory, matcher]) => {
+  return matchers.flatMap((matcher) => {
+    const { advisory } = matcher;
     if (advisory.kind !== 'namespace' && (advisory.stages ?? advisory.when) && !dependsOnVersion(advisory))
-      return matchAt(ANY_VERSION, use, [[advisory, matcher]]);
+      return matchAt(ANY_VERSION, use, [matcher]);
     const versions = sampleAllowed(terms, matcher.edges()).filter((version) => mayExist(advisory, version));
     const hits = versions.map((version) => ({ version, matches: matcher.at(version, name) }));
     const newest = hits.findLast(({ matches }) => matches.length > 0)?.version;
@@ -135,8 +140,8 @@ function mayExist(advisory: Advisory, version: string): boolean {
   return !beforeFirst && !(fixedByNextMajor && afterLast);
 }
 
-function matchersFor(use: ProviderUse, { catalog, today }: FindingContext): [Advisory, Matcher][] {
-  return [...namespaceMatchers(use, indexFor(catalog, use.source), today), ...usageMatchers(use, catalog, today)];
+function matchersFor(use: ProviderUse, { catalog, today }: FindingContext): Matcher[] {
+  return namespaceMatchers(use, indexFor(catalog, use.source), today).concat(usageMatchers(use, catalog, today));
 }
 
 function usageMatchers(
@@ -144,18 +149,20 @@ function usageMatchers(
   catalog: Catalog,
   today: string,
   isWanted: (advisory: UsageAdvisory) => boolean = () => true,
-): [Advisory, Matcher][] {
+): Matcher[] {
   const { forAnyType, byType } = indexFor(catalog, use.source);
+  if (forAnyType.length + use.resources.length === 0) return [];
   const advisories = new Set(forAnyType);
   for (const { type, readings } of use.resources) {
+    if (!byType.has(type)) continue;
     if (readings.length === 0) for (const advisory of byType.get(type) ?? []) advisories.add(advisory);
     for (const reading of readings)
       for (const advisory of selectAdvisories(byType, type, reading)) advisories.add(advisory);
   }
-  const matchers: [Advisory, Matcher][] = [];
+  const matchers: Matcher[] = [];
   for (const advisory of advisories) {
     const matcher = isWanted(advisory) && usageMatcher(advisory, use, today);
-    if (matcher) matchers.push([advisory, matcher]);
+    if (matcher) matchers.push(matcher);
   }
   return matchers;
 }
@@ -177,7 +184,7 @@ function toIssue(use: JudgedUse, advisory: Advisory, match: Match, fixedIn: stri
     value,
     successor,
     stages,
-    blocks: new Set(match.blocks).size || 1,
+    blocks: (match.blocks && new Set(match.blocks).size) || 1,
     dataAsOf,
     fixedIn,
     message,

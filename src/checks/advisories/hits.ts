@@ -161,6 +161,7 @@ export function findUnjudged(block: JudgedBlock, index: TypeIndex): UnjudgedValu
 
 /** A quick test that spares most blocks `findUnjudged`. */
 export function mayBeUnjudged({ type, readings }: JudgedBlock, index: TypeIndex): boolean {
+  if (readings.length === 0) return false;
   for (const { settings } of readings) for (const { value } of settings.values()) if (value === undefined) return true;
   return readings.some((reading) => lacksEngine(reading) || selectUndecided(index, type, reading).length > 0);
 }

@@ -6,7 +6,7 @@ import { EXTRA_NAMESPACES } from '../../scan/selection.ts';
 import type { Value } from '../../terraform/hcl/value.ts';
 import { shortName } from '../../terraform/provider.ts';
 import { compareVersions, inRanges, type VersionRange } from '../../terraform/version.ts';
-import { remember } from '../../util/collections.ts';
+import { concatMap, remember } from '../../util/collections.ts';
 import { locateInRepo, type Match, type Matcher, retirement, severityByDate, valueIs } from './match.ts';
 
 // A namespace advisory names no versions. They follow from what each release registers, and how it takes a failure.
@@ -16,30 +16,36 @@ type Sets = Registrations['namespaces'][string];
 type Exposure = 'fatal' | 'possible';
 
 const NO_SETTINGS: ArgumentValues = new Map();
+const NO_MATCH: readonly Match[] = [];
 
 const MAX_SHARED = 1_000;
-const shared = new WeakMap<ProviderIndex, Map<string, [NamespaceAdvisory, Matcher][]>>();
+const shared = new WeakMap<ProviderIndex, Map<string, Matcher[]>>();
 
 /** Only the settings of a root's provider blocks matter, and a fleet has few variants, so roots share the answers. */
 export function namespaceMatchers(
   use: Pick<ProviderUse, 'configurations'>,
   index: ProviderIndex,
   today: string,
-): readonly [NamespaceAdvisory, Matcher][] {
+): readonly Matcher[] {
   const { data, namespaces } = index;
   const registrations = data?.registrations;
   if (!registrations) return [];
-  const blocks = use.configurations.length > 0 ? use.configurations.flatMap(possibleSettings) : [NO_SETTINGS];
+  const blocks = use.configurations.length > 0 ? concatMap(use.configurations, possibleSettings) : [NO_SETTINGS];
   const key = today + blocks.map(settingsKey).join();
   const known = remember(shared, index, () => new Map());
   if (known.size > MAX_SHARED) known.clear();
   return remember(known, key, () =>
-    namespaces.map((advisory) => [advisory, namespaceMatcher(advisory, blocks, data, registrations, today)]),
+    namespaces.map((advisory) => namespaceMatcher(advisory, blocks, data, registrations, today)),
   );
 }
 
 function settingsKey(settings: ArgumentValues): string {
-  return settings.size === 0 ? '' : JSON.stringify([...settings], (_, value) => (value === undefined ? {} : value));
+  const unknown = (_: string, value: unknown): unknown => (value === undefined ? {} : value);
+  let key = '';
+  settings.forEach((value, name) => {
+    key += `${name}=${typeof value === 'object' ? JSON.stringify(value, unknown) : JSON.stringify(value)};`;
+  });
+  return key;
 }
 
 function namespaceMatcher(
@@ -76,9 +82,10 @@ function namespaceMatcher(
   }
 
   const hits = new Map<string, boolean>();
-  const matches = new Map<string, Match[]>();
+  const matches = new Map<string, Map<string, Match[]>>();
   const fixes = new Map<string, string | null>();
   return {
+    advisory,
     edges: () => [...Object.values(sets).flat(), ...registrations.behaviour].flatMap(rangeEnds),
     fixedIn: (version) =>
       remember(
@@ -86,8 +93,11 @@ function namespaceMatcher(
         version,
         () => laterReleases(data, version).find((later) => !remember(hits, later, isHit)) ?? null,
       ),
-    at: (version, label) =>
-      remember(hits, version, isHit) ? remember(matches, version + label, () => [matchAt(version, label)]) : [],
+    at(version, label): readonly Match[] {
+      if (!remember(hits, version, isHit)) return NO_MATCH;
+      const byLabel = remember(matches, version, () => new Map<string, Match[]>());
+      return remember(byLabel, label, () => [matchAt(version, label)]);
+    },
   };
 }
 

@@ -77,6 +77,7 @@ export function usageMatcher(advisory: UsageAdvisory, use: JudgedUse, today: str
   // Choosing an upgrade asks about every release.
   let atAny: Match[] | undefined;
   return {
+    advisory,
     fixedIn,
     edges: () => [...(affected ?? []), ...(argument?.defaults ?? [])].flatMap(rangeEnds),
     at(version, label): Match[] {

@@ -1,3 +1,4 @@
+import type { Advisory } from '../../catalog/types.ts';
 import type { Finding, Severity } from '../../scan/finding.ts';
 import type { ProviderUse } from '../../scan/root.ts';
 import type { Literal } from '../../terraform/hcl/syntax.ts';
@@ -20,6 +21,7 @@ export interface Match extends Partial<Pick<Finding, 'date' | 'value' | 'stages'
 
 /** An advisory prepared for one root, to be asked about any version. */
 export interface Matcher {
+  readonly advisory: Advisory;
   /** `label` names the version in the message, such as `azurerm 3.89.0`. There is a match for each place to edit. */
   at(version: string, label: string): readonly Match[];
   /** The versions at which the answer can change. */

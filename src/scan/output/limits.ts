@@ -49,10 +49,11 @@ export function describeUnjudged({ address, path, product }: UnjudgedValue): str
 /** The age of the data that bears on a scan. */
 export function measureScanData(catalog: Catalog, { roots, modules }: Scan, today: string): DataAge {
   // A module that is judged by its inputs alone adds no provider to its root.
-  const used = [...roots, ...modules].flatMap(({ providers, findings }) => [
-    ...providers.map(({ source }) => source),
-    ...findings.flatMap(({ provider }) => provider ?? []),
-  ]);
+  const used = new Set<string>();
+  for (const { providers, findings } of [...roots, ...modules]) {
+    for (const { source } of providers) used.add(source);
+    for (const { provider } of findings) if (provider) used.add(provider);
+  }
   return measureDataAge(catalog, today, used);
 }
 

@@ -1,4 +1,4 @@
-import { groupBy, memoised } from '../../util/collections.ts';
+import { concatMap, memoised } from '../../util/collections.ts';
 import { type Problem, problem, problemOf } from '../../util/problem.ts';
 import { isOverrideFile } from '../file-names.ts';
 import { type Attribute, type Block, blocksOf, type Expression, type Span, stringOf } from '../hcl/syntax.ts';
@@ -75,7 +75,7 @@ export function readModule(
 ): TerraformModule {
   const sources = inLoadOrder(files);
   const blocks = mergeBlocks(sources);
-  const problems = [...unreadable, ...blocks.flatMap(headerProblems)];
+  const problems = unreadable.concat(concatMap(blocks, headerProblems));
   const attempt = <T>(read: () => T): T | null => {
     try {
       return read();
@@ -84,8 +84,8 @@ export function readModule(
       return null;
     }
   };
-  const byType = groupBy(blocks, ({ node }) => node.type);
-  const ofType = (type: string): MergedBlock[] => byType.get(type) ?? [];
+  const others = blocks.filter(({ node }) => node.type !== 'resource');
+  const ofType = (type: string): MergedBlock[] => others.filter(({ node }) => node.type === type);
   const versionOf = (block: MergedBlock, lenient: boolean): Constraint | null => {
     const version = attributeIn(block, 'version');
     return version ? attempt(() => readConstraint(version, lenient)) : null;
@@ -104,17 +104,19 @@ export function readModule(
   const sourceOf = (name: string): ProviderSource | null =>
     builtIn.has(name) ? null : (requirements.get(name)?.source ?? impliedSource(name));
 
-  const providerBlocks = ofType('provider').flatMap((block): DeclaredProvider[] => {
+  const providerBlocks = concatMap(ofType('provider'), (block): DeclaredProvider[] => {
     const [name = ''] = block.node.labels;
     const source = sourceOf(name);
     if (!source) return [];
     const alias = stringOf(attributeIn(block, 'alias')?.node.value) ?? null;
     const constraint = versionOf(block, false);
     const empty = block.node.empty === true && !sources.some((file) => isOverrideFile(file.name));
-    return [{ name, alias, empty, source, constraint, arguments: argumentsOf(block.attributes), ...locationOf(block) }];
+    const { file, line } = locationOf(block);
+    return [{ name, alias, empty, source, constraint, arguments: argumentsOf(block.attributes), file, line }];
   });
 
-  const resources = [...blocks, ...ofType('check').flatMap(scopedData)]
+  const resources = blocks
+    .concat(concatMap(ofType('check'), scopedData))
     .filter(({ node }) => MODES.includes(node.type))
     .map((block): ResourceBlock => {
       const type = block.node.labels[0] ?? '';
@@ -125,7 +127,7 @@ export function readModule(
       return { file, line, mode: block.node.type as ResourceMode, type, name, source, arguments: all, syntax: block };
     });
 
-  const calls = ofType('module').flatMap((block): ModuleCall[] => {
+  const calls = concatMap(ofType('module'), (block): ModuleCall[] => {
     const source = attributeIn(block, 'source');
     if (!source) {
       problems.push(problem('syntax', 'This module call has no "source". Add one, in lower case.', locationOf(block)));
@@ -139,6 +141,7 @@ export function readModule(
     const { kind, start, end, line } = source.node.value;
     const sourceAt =
       kind === 'literal' && !source.file.origin ? { file: source.file.path, line, start, end } : undefined;
+    const at = locationOf(source);
     return [
       {
         name,
@@ -147,23 +150,28 @@ export function readModule(
         constraint,
         pinnedByExpression,
         arguments: all,
-        ...locationOf(source),
+        file: at.file,
+        line: at.line,
       },
     ];
   });
 
-  const required = afterOverrides(settings.flatMap((block) => attributeIn(block, 'required_version') ?? []));
-  const backend = settings.flatMap(({ node }) => node.blocks).findLast(({ type }) => /^(backend|cloud)$/.test(type));
+  const required = afterOverrides(
+    settings.map((block) => attributeIn(block, 'required_version')).filter((each) => each !== undefined),
+  );
+  const backend = concatMap(settings, ({ node }) => node.blocks).findLast(
+    ({ type }) => type === 'backend' || type === 'cloud',
+  );
   return {
     dir,
     sources,
-    requirements: [...requirements.values()],
+    requirements: Array.from(requirements.values()),
     providerBlocks,
     resources,
     calls,
     backend: backend ? (backend.labels[0] ?? backend.type) : null,
-    requiredVersions: required.flatMap(({ node }) => stringOf(node.value) ?? []),
-    engineConstraints: required.flatMap(readEngineConstraint),
+    requiredVersions: required.map(({ node }) => stringOf(node.value)).filter((each) => each !== undefined),
+    engineConstraints: concatMap(required, readEngineConstraint),
     problems,
   };
 }
@@ -211,8 +219,8 @@ function isFalse(expression: Expression | undefined): boolean {
 }
 
 function requirementEntries(settings: readonly MergedBlock[]): Placed<Attribute>[] {
-  const entries = settings.flatMap(({ file, node }) =>
-    blocksOf(node, 'required_providers').flatMap(({ attributes }) =>
+  const entries = concatMap(settings, ({ file, node }) =>
+    concatMap(blocksOf(node, 'required_providers'), ({ attributes }) =>
       attributes.map((entry) => ({ file, node: entry })),
     ),
   );

@@ -21,9 +21,9 @@ export function locationOf({ file, node }: Placed<Span>): Location {
 }
 
 /** Ordinary files first, then override files, as the engines apply them. */
-export function inLoadOrder(files: readonly SourceFile[]): SourceFile[] {
+export function inLoadOrder(files: readonly SourceFile[]): readonly SourceFile[] {
   const overrides = files.filter(({ name }) => isOverrideFile(name));
-  return [...files.filter((file) => !overrides.includes(file)), ...overrides];
+  return overrides.length === 0 ? files : [...files.filter((file) => !overrides.includes(file)), ...overrides];
 }
 
 function identity(block: Block): string {

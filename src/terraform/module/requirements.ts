@@ -22,7 +22,16 @@ export function readConstraint({ file, node }: Placed<Attribute>, lenient = fals
     const { start, end, line } = expression;
     const terms = parseConstraint(value, { lenient });
     const written = file.pieces && findVersions(file.pieces, expression, { value, terms });
-    return { value, terms, span: { start, end, line }, computed: file.origin !== undefined, ...location, ...written };
+    const span = { start, end, line };
+    const constraint = {
+      value,
+      terms,
+      span,
+      computed: file.origin !== undefined,
+      file: location.file,
+      line: location.line,
+    };
+    return written ? Object.assign(constraint, written) : constraint;
   } catch (error) {
     throw new ProblemError('constraint', problemOf(error).message, location);
   }
@@ -95,7 +104,8 @@ export function readRequirement(entry: Placed<Attribute>): Requirement | 'built-
   const source = written ? readSource({ file, node: written }) : impliedSource(node.name);
   if (!source || source.namespace === 'builtin') return 'built-in';
   const version = fields.find(({ name }) => name === 'version');
-  return { source, constraint: version ? readConstraint({ file, node: version }) : null, ...locationOf(entry) };
+  const at = locationOf(entry);
+  return { source, constraint: version ? readConstraint({ file, node: version }) : null, file: at.file, line: at.line };
 }
 
 function readSource(attribute: Placed<Attribute>): ProviderSource {

@@ -67,7 +67,7 @@ function useOf({ providers }: RootModule, provider: string): ProviderUse | undef
 }
 
 function isUnused(use: ProviderUse | undefined): boolean {
-  return !use || (use.onlyLocked === true && use.constraints.length === 0);
+  return !use || (use.onlyLocked && use.constraints.length === 0);
 }
 
 function isNeeded(root: RootModule, provider: string): boolean {
