@@ -4,6 +4,7 @@ import { chmodSync, cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { build } from 'rolldown';
 import { tsImport } from 'tsx/esm/api';
+import { precompile } from './precompile.mjs';
 import { BUILD_STAMP, ROOT } from './prepare.mjs';
 
 const dist = join(ROOT, 'dist');
@@ -40,7 +41,9 @@ function bundleOf(source) {
 }
 
 rmSync(dist, { recursive: true, force: true });
-await build(['src/cli.ts', 'src/action.ts', 'src/terraform/files/syntax.io.ts'].map(bundleOf));
+const cli = await build(bundleOf('src/cli.ts'));
+for (const chunk of cli.output) if (chunk.type === 'chunk' && chunk.name === 'start') await precompile(dist, chunk);
+await build(['src/action.ts', 'src/terraform/files/syntax.io.ts'].map(bundleOf));
 // These run alone inside the sandbox, so each must be one file.
 await build({ ...bundleOf('src/plan/local/forwarder.io.ts'), output: { file: join(dist, 'forwarder.js') } });
 await build({ ...bundleOf('src/plan/local/terragrunt/guard.io.ts'), output: { file: join(dist, 'guard.js') } });

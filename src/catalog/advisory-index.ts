@@ -1,6 +1,7 @@
-// Most curated advisories are about a few resource types. The build lists those by file, so that a scan reads a file
+// Most curated advisories are about a few types of block. The build lists those by file, so that a scan reads a file
 // only when a root has one of its types, and starts as quickly however many are added.
 
+import { sortedUnique } from '../util/collections.ts';
 import { completeAdvisory } from './merge.ts';
 import { listAskedPaths } from './paths.ts';
 import type { AdvisoryFile, IndexedFile, UsageAdvisory } from './types.ts';
@@ -15,8 +16,8 @@ export function readAdvisories({ advisories = [], updated }: BundledFile): Usage
 }
 
 /** The others are also looked up by something else, such as a provider's setting or an Azure type. */
-function isFoundByResourceType({ kind, types = {}, argument, curedBy, armTypes }: UsageAdvisory): boolean {
-  return Object.keys(types).join() === 'resource' && kind !== 'api-version' && !(argument ?? curedBy ?? armTypes);
+function isFoundByType({ kind, types, argument, curedBy, armTypes }: UsageAdvisory): boolean {
+  return types !== undefined && !types.ephemeral && kind !== 'api-version' && !(argument ?? curedBy ?? armTypes);
 }
 
 /** Leaves out the files that every scan must read. */
@@ -25,9 +26,10 @@ export function indexAdvisoryFiles(files: ReadonlyMap<string, BundledFile>): Adv
   for (const [path, file] of files) {
     const advisories = readAdvisories(file);
     const [provider, ...others] = new Set(advisories.map((advisory) => advisory.provider));
-    if (!provider || others.length > 0 || file.namespaces || !advisories.every(isFoundByResourceType)) continue;
+    if (!provider || others.length > 0 || file.namespaces || !advisories.every(isFoundByType)) continue;
     const paths = Object.fromEntries([...listAskedPaths(advisories)].map(([type, asked]) => [type, [...asked]]));
-    index[path] = { provider, updated: file.updated, size: advisories.length, paths };
+    const dataTypes = sortedUnique(advisories.flatMap(({ types }) => types?.data ?? []));
+    index[path] = { provider, updated: file.updated, size: advisories.length, paths, dataTypes };
   }
   return index;
 }

@@ -47,7 +47,7 @@ export function indexTypes(
     if (!providers.includes(provider)) continue;
     add(Object.keys(paths), (type) =>
       read()
-        .filter(({ types }) => types?.resource?.includes(type))
+        .filter(({ types }) => types?.resource?.includes(type) || types?.data?.includes(type))
         .map(asLazy),
     );
   }

@@ -185,7 +185,7 @@ export interface ProviderData {
   readonly registrationsAsOf?: string;
 }
 
-/** A file of curated advisories that matter only to blocks of some resource types. */
+/** A file of curated advisories that matter only to blocks of some types. */
 export interface IndexedFile {
   readonly provider: string;
   readonly updated: string;
@@ -193,6 +193,8 @@ export interface IndexedFile {
   readonly size: number;
   /** Each of those types, with the paths that the advisories ask about. */
   readonly paths: Readonly<Record<string, readonly string[]>>;
+  /** Those of the types that name a data source. */
+  readonly dataTypes: readonly string[];
   /** It reads the file on the first call. */
   readonly read: () => readonly UsageAdvisory[];
 }

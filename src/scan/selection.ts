@@ -15,7 +15,7 @@ export function outlineSelection(catalog: Catalog, paths: ReadonlyMap<string, Re
     ...switches.map(({ argument }) => argument),
   ]);
   const repeated = ['provider', ...REPETITION];
-  const byType: Record<string, readonly string[]> = {};
+  const byType: Record<string, OutlineSelection[string]> = {};
   for (const [type, wanted] of paths) {
     const names = [...wanted].join('.').split('.');
     byType[type] = wanted.size === 0 ? repeated : [...new Set([...repeated, ...names, 'lifecycle', 'ignore_changes'])];
@@ -26,13 +26,18 @@ export function outlineSelection(catalog: Catalog, paths: ReadonlyMap<string, Re
     for (const type of advisory.types?.data ?? []) byType[`data.${type}`] = byType[type] ?? repeated;
     for (const type of advisory.types?.ephemeral ?? []) byType[`ephemeral.${type}`] = byType[type] ?? repeated;
   }
-  const blocks = {
+  for (const { dataTypes } of catalog.indexed)
+    for (const type of dataTypes) byType[`data.${type}`] = byType[type] ?? repeated;
+  return Object.assign(byType, {
     resource: ['provider'],
     data: repeated,
     ephemeral: repeated,
     module: ['source', 'version', ...REPETITION],
-  };
-  return { ...byType, ...blocks, terraform: true, required_providers: [], check: true, provider: [...provider] };
+    terraform: true,
+    required_providers: [],
+    check: true,
+    provider: [...provider],
+  });
 }
 
 /** What it reads where a setting is not a literal. */

@@ -17,7 +17,10 @@ export function isVersion(text: string): boolean {
 }
 
 export function compareVersions(a: string, b: string): number {
-  return a === b ? 0 : required(a).compare(required(b));
+  if (a === b) return 0;
+  const x = required(a);
+  const y = required(b);
+  return Math.sign(x.major - y.major || x.minor - y.minor || x.patch - y.patch) || x.comparePre(y);
 }
 
 export function majorOf(version: string): number {

@@ -7,6 +7,7 @@ import { listPaths } from '../../src/catalog/paths.ts';
 import { loadConfig } from '../../src/config/load.io.ts';
 import { startChecks } from '../../src/features/checks.ts';
 import { scanRepository } from '../../src/scan/scan.ts';
+import { outlineSelection } from '../../src/scan/selection.ts';
 import { openRepoFiles } from '../../src/terraform/files/open.io.ts';
 import { tempDir } from '../support/files.ts';
 import { scanOf, TODAY } from '../support/scan.ts';
@@ -16,9 +17,13 @@ const REDIS = { 'main.tf': 'resource "azurerm_redis_cache" "a" {\n  minimum_tls_
 const findingsOf = async (files, from) =>
   (await scanOf(files, { catalog: from })).roots[0].findings.filter(({ advisory }) => advisory === 'azure-tls-redis');
 
-test('the index asks about the same paths as the files', () => {
+test('the index has a scan read the same arguments as the files would', () => {
   const advisories = [...catalog.advisories, ...catalog.indexed.flatMap(({ read }) => read())];
-  expect(listPaths(catalog)).toEqual(listPaths({ ...catalog, advisories, indexed: [] }));
+  const whole = { ...catalog, advisories, indexed: [] };
+  const selectionOf = (from) =>
+    Object.entries(outlineSelection(from, listPaths(from))).map(([type, names]) => `${type} ${[names].flat().sort()}`);
+  expect(listPaths(catalog)).toEqual(listPaths(whole));
+  expect(selectionOf(catalog).sort()).toEqual(selectionOf(whole).sort());
 });
 
 test("a scan reads only the files that name one of its root's types", async () => {
@@ -49,7 +54,8 @@ test.each([
   [{}, true],
   [{ provider: 'acme/other' }, false],
   [{ types: undefined }, false],
-  [{ types: { resource: ['a_b'], data: ['a_b'] } }, false],
+  [{ types: { data: ['a_b'] } }, true],
+  [{ types: { ephemeral: ['a_b'] } }, false],
   [{ kind: 'api-version' }, false],
   [{ armTypes: ['Microsoft.Maps'] }, false],
   [{ argument: { name: 'sku', values: ['x'] } }, false],

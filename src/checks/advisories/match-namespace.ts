@@ -135,9 +135,9 @@ function judge(
 /** Releases have spelled one namespace in more than one letter case. */
 function setsHolding(advisory: NamespaceAdvisory, { namespaces }: Registrations): Sets {
   const sets: Record<string, VersionRange[]> = {};
-  for (const [name, bySet] of Object.entries(namespaces)) {
-    if (name.toLowerCase() !== advisory.namespace.toLowerCase()) continue;
-    for (const [set, ranges] of Object.entries(bySet)) sets[set] = [...(sets[set] ?? []), ...ranges];
+  const wanted = advisory.namespace.toLowerCase();
+  for (const name of Object.keys(namespaces).filter((each) => each.toLowerCase() === wanted)) {
+    for (const [set, ranges] of Object.entries(namespaces[name] ?? {})) sets[set] = [...(sets[set] ?? []), ...ranges];
   }
   return sets;
 }

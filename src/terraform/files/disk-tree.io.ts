@@ -90,15 +90,15 @@ export class DiskTree implements Tree {
   }
 }
 
-let scratch: Buffer | undefined;
+let scratch = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** `readFileSync` has no limit, and allocates for each file, which takes a third longer over thousands. */
 function readStart(file: string, most: number): Buffer {
-  scratch ??= Buffer.allocUnsafeSlow(MAX_MIB.json * MIB + 1);
   const descriptor = openSync(file, 'r');
   try {
     for (let size = 0; ; ) {
-      const more = readSync(descriptor, scratch, size, most - size, null);
+      if (size === scratch.length && size < most) scratch = Buffer.concat([scratch], 2 * size);
+      const more = readSync(descriptor, scratch, size, Math.min(most, scratch.length) - size, null);
       if (more === 0) return scratch.subarray(0, size);
       size += more;
     }

@@ -37,12 +37,15 @@ export class ParseCache {
   save(): void {
     if (this.file === null || !this.changed) return;
     const lines = [...this.used].map(([key, syntax]) => `${key} ${this.stored?.get(key) ?? JSON.stringify(syntax)}`);
-    const content = lines.join('\n');
+    const content = Buffer.from(lines.join('\n'));
     try {
       mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
       // Replacing a file makes ext4 flush it first. The seal tells a reader when it is only half written.
       rmSync(this.file, { force: true });
-      writeFileSync(this.file, `${seal(content)}\n${content}`, { mode: 0o600, flag: 'wx' });
+      writeFileSync(this.file, Buffer.concat([Buffer.from(`${seal(content)}\n`), content]), {
+        mode: 0o600,
+        flag: 'wx',
+      });
       this.changed = false;
     } catch {
       // A read-only home directory is ordinary in CI.
@@ -50,20 +53,24 @@ export class ParseCache {
   }
 
   private load(): Map<string, string> {
-    let text = '';
+    const stored = new Map<string, string>();
     try {
-      if (this.file !== null) text = readFileSync(this.file, 'utf8');
+      const bytes = this.file === null ? Buffer.alloc(0) : readFileSync(this.file);
+      const start = bytes.indexOf('\n') + 1;
+      if (bytes.toString('utf8', 0, start) !== `${seal(bytes.subarray(start))}\n`) return stored;
+      for (const line of bytes.toString('utf8', start).split('\n')) {
+        const space = line.indexOf(' ');
+        stored.set(line.slice(0, space), line.slice(space + 1));
+      }
     } catch {
-      return new Map();
+      // There is none yet.
     }
-    const content = text.slice(text.indexOf('\n') + 1);
-    const lines = text.startsWith(seal(content)) ? content.split('\n') : [];
-    return new Map(lines.map((line) => [line.slice(0, line.indexOf(' ')), line.slice(line.indexOf(' ') + 1)]));
+    return stored;
   }
 }
 
 /** Fails to match after damage to the file, or when another build of the parser wrote it. */
-function seal(content: string): string {
+function seal(content: Buffer): string {
   const { ctimeMs } = statSync(packagePath('dist/cli.js'));
   return `${ctimeMs}:${hash('sha256', content)}`;
 }
