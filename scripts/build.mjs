@@ -8,8 +8,8 @@ import { precompile } from './precompile.mjs';
 import { BUILD_STAMP, ROOT } from './prepare.mjs';
 
 const dist = join(ROOT, 'dist');
-/** The small libraries that every scan loads. They stay in `dependencies`, where `npm audit` looks. */
-const INLINED = ['commander', 'env-paths', 'is-safe-filename', 'picocolors', 'semver'];
+/** The libraries that scans load, some of which are dozens of files. They stay in `dependencies`, where `npm audit` looks. */
+const INLINED = ['commander', 'env-paths', 'is-safe-filename', 'picocolors', 'semver', 'yaml', 'zod'];
 /** Its package has a native install step, so it is needed only at build time, and the grammar is copied. */
 const GRAMMAR = '@tree-sitter-grammars/tree-sitter-hcl';
 

@@ -9,7 +9,7 @@ import { asBoolean, asText, FAILS, member, untraced, type Value } from '../../te
 import { dirPatterns, moduleSourcesInText, UNKNOWN_TEXT } from '../../terraform/module/source-patterns.ts';
 import { boundaryPath, isLocalUnitSource } from '../../terraform/module/terragrunt-paths.ts';
 import { type DirPattern, type SourceFile, withoutCredentials } from '../../terraform/module/types.ts';
-import { uniqueBy } from '../../util/collections.ts';
+import { concatMap, uniqueBy } from '../../util/collections.ts';
 import type { Location } from '../../util/problem.ts';
 import { digits } from '../../util/words.ts';
 import type { ModuleReader } from '../module-reader.ts';
@@ -100,9 +100,14 @@ export function readBranch(config: Config): () => Branch {
       source,
       sourceDir: findSourceDir(config.run.files.reader, source),
       backendFile,
-      generated: made.flatMap((each) => each.generated ?? []),
-      opaque: made.flatMap((each) => each.opaque ?? []),
-      unread: [...includes, ...nested, ...attributes, ...unread, ...made.flatMap((each) => each.unread ?? [])],
+      generated: concatMap(made, (each) => each.generated ?? []),
+      opaque: concatMap(made, (each) => each.opaque ?? []),
+      unread: includes.concat(
+        nested,
+        attributes,
+        unread,
+        concatMap(made, (each) => each.unread ?? []),
+      ),
     };
   };
 }
@@ -127,10 +132,9 @@ export function explainHole(
   run: Run,
 ): Pick<UnreadModule, 'file' | 'line' | 'reason' | 'remedy' | 'mayUseUnitFiles'> {
   const { file, line } = hole ?? around;
-  const at = { file, line, mayUseUnitFiles: true } as const;
   if (run.budget.steps <= 0) {
     const reason = `working it out takes over ${digits(MAX_STEPS)} steps, which is the limit`;
-    return { ...at, reason, remedy: 'Simplify the expressions that it depends on.' };
+    return { file, line, mayUseUnitFiles: true, reason, remedy: 'Simplify the expressions that it depends on.' };
   }
   // A value that is taken out of an unknown one has lost its cause, which is certain only where there is just one.
   const [only, other] = uniqueBy(run.unknowns, ({ cause }) => cause);
@@ -139,7 +143,9 @@ export function explainHole(
   const remedy = 'Write that value in the repository: as a literal, or in a local, YAML or JSON file.';
   const isOverridable = cause !== undefined && /^(get_env|the feature flag)/.test(cause);
   return {
-    ...at,
+    file,
+    line,
+    mayUseUnitFiles: true,
     reason,
     remedy: isOverridable ? `${remedy} A default is not enough, since a run can override it.` : remedy,
   };
@@ -209,7 +215,9 @@ function readGenerated(source: string, block: Setting, run: Run): Made | (() => 
   const pieces = readContents(block);
   const text = joinPieces(pieces);
   const unreadAt = (hole: Piece | undefined): UnreadModule => ({
-    ...{ kind: 'generate', source, mayCall: listPossibleCalls(text, run) },
+    kind: 'generate',
+    source,
+    mayCall: listPossibleCalls(text, run),
     ...explainHole(hole, at, run),
   });
   if (path.endsWith(UNKNOWN_TEXT) || disabled === undefined) return { unread: [unreadAt(undefined)] };
@@ -240,6 +248,7 @@ function sortGaps(
   unreadAt: (hole: Piece | undefined) => UnreadModule,
   run: Run,
 ): Made {
+  if (found.length === 0) return { generated: [file] };
   const { name, pieces } = file;
   const { unknowns, unknownPaths } = run;
   const isRunTime = unknownPaths.length === 0 && unknowns.length > 0 && unknowns.every((each) => each.isRunTime);

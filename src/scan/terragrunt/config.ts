@@ -5,7 +5,7 @@ import { evaluate, type Scope } from '../../terraform/hcl/evaluate.ts';
 import { attributeOf, type Body, blocksOf, type Expression } from '../../terraform/hcl/syntax.ts';
 import { asBoolean, asText, isMap, LazyMap, PartialMap, untraced, type Value } from '../../terraform/hcl/value.ts';
 import { boundaryPath } from '../../terraform/module/terragrunt-paths.ts';
-import { once } from '../../util/collections.ts';
+import { concatMap, once } from '../../util/collections.ts';
 import type { Location, Problem } from '../../util/problem.ts';
 import { type Run, shapeOf } from './choices.ts';
 import { callFunction } from './functions.ts';
@@ -55,7 +55,7 @@ export function openConfig(run: Run, path: string, given: Opening = {}): Config 
   const body = parsed.syntax;
   const locals = once(() =>
     readAttributes(
-      blocksOf(body, 'locals').flatMap(({ attributes }) => attributes),
+      concatMap(blocksOf(body, 'locals'), ({ attributes }) => attributes),
       scope,
     ),
   );
@@ -106,7 +106,8 @@ export function valueIn(body: Body, name: string, scope: Scope): Value {
 }
 
 function readAttributes(attributes: Body['attributes'], scope: Scope): LazyMap {
-  const expressions = new Map(attributes.map(({ name, value }) => [name, value]));
+  const expressions = new Map<string, Expression>();
+  for (const { name, value } of attributes) expressions.set(name, value);
   return new LazyMap(expressions.keys(), (name) => evaluate(expressions.get(name) as Expression, scope));
 }
 
@@ -239,7 +240,7 @@ const UNREAD_BLOCKS = ['dependency', 'dependencies', 'feature', 'exclude', 'erro
 function asValue(config: Config): Value {
   const layers = listLayers(config);
   const isSet = (name: string): boolean => layers.some((each) => !each.config || attributeOf(each.config.body, name));
-  const names = layers.flatMap((each) => each.config?.body.attributes.map(({ name }) => name) ?? []);
+  const names = concatMap(layers, (each) => each.config?.body.attributes.map(({ name }) => name) ?? []);
   const keys = ['generate', 'terraform', 'remote_state', ...UNREAD_BLOCKS, ...names];
   if (isSet('inputs')) keys.push('inputs');
   if (config.locals().size > 0) keys.push('locals');

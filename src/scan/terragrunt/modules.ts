@@ -12,7 +12,7 @@ import {
   type TerraformModule,
   withoutCredentials,
 } from '../../terraform/module/types.ts';
-import { groupBy, type NonEmpty } from '../../util/collections.ts';
+import { concatMap, groupBy, type NonEmpty } from '../../util/collections.ts';
 import { fetchModule, type GraphNode, type GraphStart, MISSING } from '../module-graph.ts';
 import type { ModuleReader, ReadFiles } from '../module-reader.ts';
 import type { UnjudgedValue, UnreadModule } from '../root.ts';
@@ -71,15 +71,19 @@ async function readUnitModules(
   const dirs = [...new Set([base, unit.filesDir])].filter((each) => each !== null);
   const layers = await Promise.all(dirs.map((each) => reader.filesOf(each, engine)));
   const byName = new Map<string, readonly SourceFile[]>();
-  for (const file of [theirs, ...layers].flatMap(({ files }) => files)) byName.set(file.name, [file]);
+  for (const file of concatMap([theirs, ...layers], ({ files }) => files)) byName.set(file.name, [file]);
   for (const [name, files] of groupBy(branch.generated, (file) => file.name))
     if (files[0].overwrites || !byName.has(name)) byName.set(name, files);
   // One that holds only a backend stays, since it tells the kind of that.
   const { backendFile = '' } = branch;
   if (!byName.get(backendFile)?.every(({ syntax }) => syntax.blocks.every(holdsOnlyBackend)))
     byName.delete(backendFile);
-  const problems = layers.flatMap((layer) => layer.problems);
-  const module = readModule(base ?? unit.filesDir ?? dir, [...byName.values()].flat(), problems);
+  const problems = concatMap(layers, (layer) => layer.problems);
+  const module = readModule(
+    base ?? unit.filesDir ?? dir,
+    concatMap([...byName.values()], (files) => files),
+    problems,
+  );
   const own: GraphNode = { module, reader, key: '', via: null, prefix: '', callers: [] };
   const unread = [...branch.unread];
   const calls = call ? [remote?.via ?? { ...call, version: null }] : [];

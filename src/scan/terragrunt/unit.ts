@@ -15,7 +15,7 @@ import { asText } from '../../terraform/hcl/value.ts';
 import { constraintInPieces } from '../../terraform/module/requirements.ts';
 import type { Constraint } from '../../terraform/module/types.ts';
 import type { Engine } from '../../terraform/provider.ts';
-import { groupBy, type NonEmpty, sortedUnique, uniqueBy } from '../../util/collections.ts';
+import { concatMap, groupBy, type NonEmpty, sortedUnique, uniqueBy } from '../../util/collections.ts';
 import type { FileEdit } from '../../util/edit.ts';
 import type { Location, Problem } from '../../util/problem.ts';
 import type { ModuleReader } from '../module-reader.ts';
@@ -125,39 +125,29 @@ async function plansNothing(reader: ModuleReader, dir: string, branches: readonl
   return isRead && blocks.every(({ type }) => /^(terraform|provider|variable|locals)$/.test(type));
 }
 
+type OpenUnit = (run: Run) => Config | Problem | null;
+
 async function readUnit(files: TerragruntFiles, path: string, generated?: StackUnit): Promise<Unit> {
   const dir = posix.dirname(path);
-  const open = (run: Run): Config | Problem | null => {
+  const open: OpenUnit = (run) => {
     if (!generated) return openConfig(run, path);
     return generated.filesDir === null ? null : openConfig(run, path, { values: generated.readValues(run) });
   };
-  const ways = await files.settle(() => runEachWay(files, dir, (run) => readWay(open(run), run)));
   const readVariables = (run: Run, isTraced: boolean): UnitVariables => {
     const config = open(run);
     return isConfig(config) ? readUnitVariables(config, isTraced) : UNKNOWN_VARIABLES;
   };
-  const [binary, otherBinary] = new Set(ways.map((way) => posix.basename(way.binary ?? '')));
-  const required = uniqueBy(
-    ways.flatMap((way) => way.required ?? []),
-    ({ file, span, value }) => `${file} ${span.start} ${value}`,
-  );
-  const branches = joinBranches(
-    (await files.settle(() => ways.map(({ finish }) => finish()))) as NonEmpty<Branch>,
-    files.unmounted(path),
-  );
+  const read = await readEachWay(files, path, open);
   const unit: Unit = {
     filesDir: generated ? generated.filesDir : dir,
     stack: generated?.stack ?? null,
-    includes: sortedUnique(ways.flatMap((way) => way.includes)),
-    filesRead: sortedUnique([...ways.flatMap((way) => way.filesRead), ...(generated?.filesRead ?? [])]),
-    branches: generated?.filesDir === null ? [{ ...NO_CODE, unread: generated.unread }] : branches,
-    engineConstraints: required.map((each) => (required.length > 1 ? { ...each, computed: true } : each)),
-    unknownConstraint: ways.find((way) => way.unknownConstraint)?.unknownConstraint,
-    engine: otherBinary === undefined && (binary === 'tofu' || binary === 'terraform') ? binary : null,
-    problems: uniqueBy(
-      [...(generated?.problems ?? []), ...ways.flatMap((way) => way.problems)],
-      (each) => `${each.file}`,
-    ),
+    includes: read.includes,
+    filesRead: sortedUnique(read.filesRead.concat(generated?.filesRead ?? [])),
+    branches: generated?.filesDir === null ? [{ ...NO_CODE, unread: generated.unread }] : read.branches,
+    engineConstraints: read.engineConstraints,
+    unknownConstraint: read.unknownConstraint,
+    engine: read.engine,
+    problems: uniqueBy((generated?.problems ?? []).concat(read.problems), (each) => `${each.file}`),
     readCode: (branch, start) => readUnitCode(unit, branch, start, files.reader),
     variables: () => files.settle(() => readVariables(startRun(files, dir), false)),
     possibleVariables: () => files.settle(() => runEachWay(files, dir, (run) => readVariables(run, true))),
@@ -168,6 +158,31 @@ async function readUnit(files: TerragruntFiles, path: string, generated?: StackU
     },
   };
   return unit;
+}
+
+type Evaluated = Pick<
+  Unit,
+  'includes' | 'filesRead' | 'branches' | 'engineConstraints' | 'unknownConstraint' | 'engine' | 'problems'
+>;
+
+/** Apart from `readUnit`, whose closures would keep every evaluated value alive. */
+async function readEachWay(files: TerragruntFiles, path: string, open: OpenUnit): Promise<Evaluated> {
+  const ways = await files.settle(() => runEachWay(files, posix.dirname(path), (run) => readWay(open(run), run)));
+  const [binary, otherBinary] = new Set(ways.map((way) => posix.basename(way.binary ?? '')));
+  const required = uniqueBy(
+    ways.flatMap((way) => way.required ?? []),
+    ({ file, span, value }) => `${file} ${span.start} ${value}`,
+  );
+  const branches = (await files.settle(() => ways.map(({ finish }) => finish()))) as NonEmpty<Branch>;
+  return {
+    includes: sortedUnique(concatMap(ways, (way) => way.includes)),
+    filesRead: concatMap(ways, (way) => way.filesRead),
+    branches: joinBranches(branches, files.unmounted(path)),
+    engineConstraints: required.map((each) => (required.length > 1 ? { ...each, computed: true } : each)),
+    unknownConstraint: ways.find((way) => way.unknownConstraint)?.unknownConstraint,
+    engine: otherBinary === undefined && (binary === 'tofu' || binary === 'terraform') ? binary : null,
+    problems: concatMap(ways, (way) => way.problems),
+  };
 }
 
 interface Way extends Pick<Unit, 'includes' | 'filesRead' | 'problems'> {

@@ -39,13 +39,21 @@ export interface TextSource {
   readonly shift?: { readonly start: number; readonly line: number };
 }
 
-export function markedPieces(text: string, marks: readonly Mark[], { file, shift }: TextSource): Piece[] {
-  return marks.map(([index, start, line], at) => ({
-    text: text.slice(index, marks[at + 1]?.[0]),
+const ofLongText = new WeakMap<readonly Mark[], readonly Piece[]>();
+
+/** Many units evaluate one heredoc. They share its pieces, so that its lines are found once. */
+export function markedPieces(text: string, marks: readonly Mark[], { file, shift }: TextSource): readonly Piece[] {
+  const isLong = text.includes('\n');
+  const known = isLong ? ofLongText.get(marks) : undefined;
+  if (known?.[0]?.file === file) return known;
+  const pieces = marks.map((mark, at) => ({
+    text: text.slice(mark[0], marks[at + 1]?.[0]),
     file,
-    line: line - (shift?.line ?? 0),
-    start: start === null ? null : start - (shift?.start ?? 0),
+    line: mark[2] - (shift?.line ?? 0),
+    start: mark[1] === null ? null : mark[1] - (shift?.start ?? 0),
   }));
+  if (isLong) ofLongText.set(marks, pieces);
+  return pieces;
 }
 
 const offsets = new WeakMap<readonly Piece[], number[]>();

@@ -1,5 +1,6 @@
 // Terraform's functions on text. Those that only cut or join it keep track of where each piece is written.
 import { posix } from 'node:path';
+import { concatMap } from '../../util/collections.ts';
 import { computedPiece, type Piece, slicePieces } from './pieces.ts';
 import {
   asNumber,
@@ -32,8 +33,9 @@ export function joinTexts(parts: readonly Value[], separator: Value = ''): Value
   const near = [...parts, separator].find(piecesOf);
   if (!(near instanceof Traced) || all.reduce<number>((sum, part) => sum + sizeOf(part), 0) > MAX_TEXT >> 4)
     return joined;
-  const pieces = all.flatMap(
-    (part, at) => piecesOf(part) ?? computedPiece(texts[at] ?? null, (part instanceof Traced ? part : near).origin),
+  const pieces = concatMap(
+    all,
+    (part) => piecesOf(part) ?? [computedPiece(asText(part) ?? null, (part instanceof Traced ? part : near).origin)],
   );
   const isSensitive = parts.some((part) => part instanceof Traced && part.isSensitive);
   return new Traced(asText(joined), (joined instanceof Traced ? joined : near).origin, isSensitive, pieces);
