@@ -15,7 +15,7 @@ import { attributeOf, blocksOf, stringOf } from '../terraform/hcl/syntax.ts';
 import { LOCK_FILE, type LockFile } from '../terraform/lock.ts';
 import { isLocalSource, type TerraformModule } from '../terraform/module/types.ts';
 import type { Engine } from '../terraform/provider.ts';
-import { groupBy } from '../util/collections.ts';
+import { concatMap, groupBy } from '../util/collections.ts';
 import type { Problem } from '../util/problem.ts';
 import { findCopied } from './module-graph.ts';
 import type { ModuleReader } from './module-reader.ts';
@@ -39,7 +39,7 @@ function classify(
   config: Pick<Config, 'roots' | 'modules'>,
 ): Map<string, Role> {
   const callsOf = new Map(directories.map(({ dir, calls }) => [dir, calls]));
-  const called = new Set(directories.flatMap(({ dir, calls }) => calls.filter((callee) => callee !== dir)));
+  const called = new Set(concatMap(directories, ({ dir, calls }) => calls.filter((callee) => callee !== dir)));
   const reachedFrom = (starts: readonly string[]): Set<string> => {
     const reached = new Set(starts);
     for (const dir of reached) for (const callee of callsOf.get(dir) ?? []) reached.add(callee);
@@ -153,10 +153,11 @@ function hasCode(names: readonly string[]): boolean {
 }
 
 function localCallees(reader: ModuleReader, module: TerraformModule): string[] {
-  return module.calls.flatMap(({ source, keyword }) => {
+  const dirs = module.calls.map(({ source, keyword }) => {
     const path = stringOf(source) ?? '';
-    return (isLocalSource(path) ? reader.resolve(module.dir, path, keyword === 'stack') : null) ?? [];
+    return isLocalSource(path) ? reader.resolve(module.dir, path, keyword === 'stack') : null;
   });
+  return dirs.filter((dir) => dir !== null);
 }
 
 /** Its sources, what its own and its generated code call, and the directories of the files that it copies. */

@@ -7,7 +7,7 @@ import { LOCK_FILE, type LockFile, parseLockFile } from '../terraform/lock.ts';
 import { readModule, readModuleValues } from '../terraform/module/module.ts';
 import { isLocalSource, type ModuleValues, type SourceFile, type TerraformModule } from '../terraform/module/types.ts';
 import type { Engine } from '../terraform/provider.ts';
-import { remember } from '../util/collections.ts';
+import { concatMap, remember } from '../util/collections.ts';
 import { type Problem, problemOf } from '../util/problem.ts';
 import { VALUES_SELECTION } from './selection.ts';
 import { readStack } from './stacks/components.ts';
@@ -37,7 +37,7 @@ export class ModuleReader {
   /** Parses every listed file in one go, which lets the workspace use all cores. */
   async preload(directories: RepoListing['directories']): Promise<void> {
     this.listed = directories;
-    const paths = [...directories].flatMap(([dir, names]) =>
+    const paths = concatMap([...directories], ([dir, names]) =>
       names.filter((name) => isConfigFile(name) || name === LOCK_FILE).map((name) => inDirectory(dir, name)),
     );
     this.preloaded = await this.repoFiles.parse(paths, this.outline);
@@ -54,7 +54,9 @@ export class ModuleReader {
 
   /** The directory that a local source means, or null when it is missing, empty or outside the boundary. */
   resolve(from: string, source: string, isStack = false): string | null {
-    return remember(this.resolved, `${from}\0${source}\0${isStack}`, () => {
+    // Roots that stand side by side share the answer.
+    const start = source.startsWith('../') && from !== '.' ? `${posix.dirname(from)}/` : from;
+    return remember(this.resolved, `${start}\0${source}\0${isStack}`, () => {
       const path = posix.join(from, source.replaceAll('\\', '/'), '.');
       const dir = this.listed.has(path) ? path : this.repoFiles.realPath(path);
       return dir !== null && this.namesIn(dir).some(isStack ? isComponentFile : isConfigFile) ? dir : null;

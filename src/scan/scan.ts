@@ -77,7 +77,7 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
   const byDir = new Map(directories.map((directory) => [directory.dir, directory]));
 
   const unreachable = request.unreachable ?? new Map<string, Problem>();
-  const unitSources = uniqueBy(directories.flatMap(sourcePatterns), ({ start, end }) => `${start}\0${end}`);
+  const unitSources = uniqueBy(concatMap(directories, sourcePatterns), ({ start, end }) => `${start}\0${end}`);
   const generators = await findGenerators(repoFiles, listing);
   const resolver: Resolver = {
     generators,

@@ -52,6 +52,7 @@ export class Instances {
 }
 
 const META_ARGUMENTS = ['provider', ...REPETITION];
+const NO_ARGUMENTS: EvaluatedArguments = { settings: new Map(), inDoubt: null };
 
 /** Gives the variables and locals of each module in one root their values, as far as the repository shows them. */
 export class Scopes {
@@ -87,6 +88,7 @@ export class Scopes {
 
   /** Nothing more is read when every argument is a literal or plainly unknown, which is the usual case. */
   async evaluateArguments(node: GraphNode, written: Arguments): Promise<EvaluatedArguments> {
+    if (written.size === 0) return NO_ARGUMENTS;
     const wanted = [...written].filter(([name]) => !META_ARGUMENTS.includes(name));
     const valuesIn = (scope: Scope): ArgumentValues =>
       new Map(wanted.map(([name, value]) => [name, evaluate(value, scope)]));

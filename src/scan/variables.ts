@@ -152,10 +152,12 @@ export function otherVariablesFinder(
     return dir === '.' || directories.has(dir) ? dir : ownerOf(dir);
   };
   const ownersOf = (dir: string): string[] => (dir === '.' ? [dir] : [dir, ...ownersOf(ownerOf(dir))]);
-  const unowned = [...listing.directories].flatMap(([dir, names]) =>
-    directories.has(dir) ? [] : names.map((name) => inDirectory(dir, name)),
-  );
-  const owned = groupBy([...listing.companions, ...unowned].filter(isVariablesFile), ownerOf);
+  const owned = once(() => {
+    const unowned = [...listing.directories].flatMap(([dir, names]) =>
+      directories.has(dir) ? [] : names.map((name) => inDirectory(dir, name)),
+    );
+    return groupBy([...listing.companions, ...unowned].filter(isVariablesFile), ownerOf);
+  });
 
   const known = new Map<string, Promise<OtherValues>>();
   const read = async (owner: string): Promise<OtherValues> => {
@@ -169,7 +171,7 @@ export function otherVariablesFinder(
       .map(({ varFiles }) =>
         varFiles.map((file) => posix.join(owner, file)).filter((path) => reader.repoFiles.realPath(path) !== null),
       );
-    const found = await valuesIn(reader, [...new Set([...(owned.get(owner) ?? []), ...named.flat()])]);
+    const found = await valuesIn(reader, [...new Set([...(owned().get(owner) ?? []), ...named.flat()])]);
     const targets = named.map((paths) => paths.flatMap((path) => found.files.find((file) => file.path === path) ?? []));
     const sharedBy = directories.has(owner) ? 0 : owners.filter(({ role }) => role === 'root').length;
     return { ...found, owner, sharedBy, targets: targets.flat().length > 0 ? targets : [] };

@@ -2,7 +2,7 @@
 
 import { type DataAge, measureDataAge, type SourceAge } from '../../catalog/age.ts';
 import type { Catalog } from '../../catalog/types.ts';
-import { compareText, groupBy, sortedUnique } from '../../util/collections.ts';
+import { compareText, concatMap, groupBy, sortedUnique } from '../../util/collections.ts';
 import { count, joinWords } from '../../util/words.ts';
 import type { ProviderUse, Scan, UnjudgedValue } from '../root.ts';
 
@@ -30,10 +30,10 @@ export function listUncovered(
 
 export function listUnjudged({ roots, modules }: Scan): Unjudged {
   const dirs = [...roots, ...modules.filter(({ called }) => !called)];
-  const uses = dirs.flatMap(({ dir, unjudged }) => unjudged.map((value) => ({ dir, value })));
+  const uses = concatMap(dirs, ({ dir, unjudged }) => unjudged.map((value) => ({ dir, value })));
   const places = groupBy(uses, ({ value: { file, line, path } }) => `${file}:${line} ${path}`);
   return {
-    providers: listUncovered(dirs.flatMap(({ providers }) => providers)),
+    providers: listUncovered(concatMap(dirs, ({ providers }) => providers)),
     values: [...places.values()]
       .map((same) => ({ ...same[0].value, dirs: sortedUnique(same.map(({ dir }) => dir)) }))
       .sort((a, b) => compareText(a.file, b.file) || a.line - b.line),

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { DataAge } from '../../catalog/age.ts';
 import { compareVersions } from '../../terraform/version.ts';
-import { compareText, groupBy, type NonEmpty } from '../../util/collections.ts';
+import { compareText, concatMap, groupBy, type NonEmpty } from '../../util/collections.ts';
 import { daysBetween } from '../../util/dates.ts';
 import { oneLine } from '../../util/markdown.ts';
 import { count, digits, nameList } from '../../util/words.ts';
@@ -68,12 +68,11 @@ function foldFindings(dir: string, findings: readonly Finding[]): Entry[] {
 
 /** Ordered by deadline: what is broken, then what expires soonest, then warnings. */
 export function listEntries({ roots, modules }: Scan, all: boolean): Entry[] {
-  return [...roots, ...modules]
-    .flatMap(({ dir, findings }) => foldFindings(dir, all ? findings : findings.filter(isShown)))
-    .sort(
-      ({ lead: a }, { lead: b }) =>
-        severityRank(a.severity) - severityRank(b.severity) || compareText(a.date ?? '9', b.date ?? '9'),
-    );
+  const affected = [...roots, ...modules].filter(({ findings }) => findings.length > 0);
+  return concatMap(affected, ({ dir, findings }) => foldFindings(dir, all ? findings : findings.filter(isShown))).sort(
+    ({ lead: a }, { lead: b }) =>
+      severityRank(a.severity) - severityRank(b.severity) || compareText(a.date ?? '9', b.date ?? '9'),
+  );
 }
 
 /** One deadline, or one other cause, with every entry that has it. */

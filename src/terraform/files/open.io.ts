@@ -24,6 +24,8 @@ interface RepoFilesOptions {
 const LENIENT_UTF8 = new TextDecoder('utf-8', { ignoreBOM: true });
 const BATCH_BYTES = 256 * 1024;
 const MANY_DIRECTORIES = 100;
+/** Up to here, a cached scan takes about a second. */
+const SHORT_SCAN_DIRECTORIES = 2_000;
 
 // V8 optimises for programs that run for long. These settings suit a command that ends within seconds.
 
@@ -36,6 +38,9 @@ const leaveParserUnoptimised = once(() => setFlags('--no-wasm-dynamic-tiering --
 
 /** With inlining, the compiler takes as much processor time as a large scan, and its work comes too late. */
 const optimiseQuickly = once(() => setFlags('--no-turbo-inlining'));
+
+/** Most functions of a short scan would be optimised just as it ends. Later releases of V8 have no such flag. */
+const optimiseLess = once(async () => process.version.startsWith('v20.') && setFlags('--interrupt-budget=400000'));
 
 /** One content to parse, and every path that has it. */
 interface Job extends SourceText {
@@ -75,7 +80,11 @@ class DiskRepoFiles extends DiskTree implements RepoFiles {
   async list(alsoWanted?: RegExp): Promise<RepoListing> {
     const listing = await listDirectories(this.root, undefined, alsoWanted);
     this.plainFiles = listing.plainFiles;
-    if (this.options.shortLived && listing.directories.size > MANY_DIRECTORIES) await optimiseQuickly();
+    const { size } = listing.directories;
+    if (this.options.shortLived && size > MANY_DIRECTORIES) {
+      await optimiseQuickly();
+      if (size <= SHORT_SCAN_DIRECTORIES) await optimiseLess();
+    }
     return listing;
   }
 

@@ -31,6 +31,8 @@ function identity(block: Block): string {
   return JSON.stringify([block.type, block.labels, alias]);
 }
 
+const NO_ATTRIBUTES: MergedBlock['attributes'] = [];
+
 /** The top-level blocks of files that are in load order, with those of override files merged in. */
 export function mergeBlocks(files: readonly SourceFile[]): MergedBlock[] {
   const blocks: MergedBlock[] = [];
@@ -38,7 +40,8 @@ export function mergeBlocks(files: readonly SourceFile[]): MergedBlock[] {
   for (const file of files) {
     if (isOverrideFile(file.name)) positions ??= new Map(blocks.map(({ node }, index) => [identity(node), index]));
     for (const node of file.syntax.blocks) {
-      const attributes = node.attributes.map((attribute) => ({ file, node: attribute }));
+      const attributes =
+        node.attributes.length === 0 ? NO_ATTRIBUTES : node.attributes.map((each) => ({ file, node: each }));
       const position = node.labels.length > 0 ? positions?.get(identity(node)) : undefined;
       const base = position === undefined ? undefined : blocks[position];
       if (position !== undefined && base)
