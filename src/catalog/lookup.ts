@@ -3,7 +3,7 @@ import type { Literal } from '../terraform/hcl/syntax.ts';
 import { groupBy, memoised, once, remember } from '../util/collections.ts';
 import { isTooShort, meetsCondition, type ReadValue } from './conditions.ts';
 import { expandPlace, type LazyAdvisory } from './expand.ts';
-import type { Imported } from './products.ts';
+import type { Gap, Imported } from './products.ts';
 import type { Advisory, Catalog, UsageAdvisory } from './types.ts';
 
 /** The advisories that name one provider's types. */
@@ -18,6 +18,7 @@ export interface TypeIndex {
   select(type: string, read: ReadValue): readonly UsageAdvisory[];
   /** Those whose first condition a known value leaves open: a version that is too short, or a name on no list. */
   selectOpen(type: string, read: ReadValue): readonly UsageAdvisory[];
+  gapsOf(type: string): readonly Gap[] | undefined;
 }
 
 /** One type's advisories whose first condition is on the same path. */
@@ -59,6 +60,11 @@ export function indexTypes(
         once(() => expandPlace(catalog.imported, id, product, place)),
       );
   }
+  const gaps = new Map<string, Gap[]>();
+  for (const gap of catalog.imported.table.gaps.filter(({ provider }) => providers.includes(provider))) {
+    for (const type of gap.types) remember(gaps, type, () => []).push(gap);
+    add(gap.types, () => []);
+  }
 
   const writtenById = once(() => new Map(catalog.advisories.map((advisory) => [advisory.id, advisory])));
   const build = (lazy: readonly LazyAdvisory[]): UsageAdvisory[] =>
@@ -91,6 +97,7 @@ export function indexTypes(
     has: (type) => parts.has(type),
     get: (type) => (parts.has(type) ? select(type, () => undefined) : undefined),
     select,
+    gapsOf: (type) => gaps.get(type),
     selectOpen: (type, read) =>
       groupsOf(type).flatMap(({ path, openWith }) => {
         const value = path === undefined ? undefined : read(path);

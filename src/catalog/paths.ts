@@ -14,6 +14,7 @@ export function listPaths({ advisories, indexed, imported }: Catalog): PathsByTy
       for (const type of place.types) add(byType, type, paths);
     }
   }
+  for (const gap of imported.table.gaps) for (const type of gap.types) add(byType, type, pathsIn([gap]));
   return byType;
 }
 

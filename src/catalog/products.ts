@@ -78,10 +78,20 @@ export interface Product {
   readonly places: readonly Place[];
 }
 
+/** A product with versions that retire, on which no source at hand has dates. A block that has it is not judged. */
+export interface Gap {
+  readonly product: string;
+  readonly provider: string;
+  readonly types: readonly string[];
+  /** The first is on the argument to report. */
+  readonly when: readonly Condition[];
+}
+
 export interface ProductTable {
   readonly policies: Readonly<Record<string, Policy>>;
   /** By the start of their advisories' ids. */
   readonly products: Readonly<Record<string, Product>>;
+  readonly gaps: readonly Gap[];
 }
 
 export type EntryStage = readonly [date: string, outcome: Outcome, plan?: SupportPlan];

@@ -29,7 +29,7 @@ const UNKNOWN_PROVIDER: ProviderIndex = {
   hasRetirements: false,
   namespaces: [],
   forAnyType: [],
-  byType: { has: () => false, get: () => undefined, select: () => [], selectOpen: () => [] },
+  byType: { has: () => false, get: () => undefined, select: () => [], selectOpen: () => [], gapsOf: () => undefined },
   warnedArguments: new Map(),
   absences: new Map(),
 };

@@ -34,6 +34,9 @@ function namesIn(provider): string[] {
   return [
     ...new Set([
       ...fromAdvisories,
+      ...catalog.imported.table.gaps
+        .filter((gap) => gap.provider === provider)
+        .flatMap(({ types, when }) => types.flatMap((type) => when.map(({ path }) => `${type} ${path}`))),
       ...modules.flatMap(({ type, inputs }) => Object.keys(inputs).map((path) => `${type} ${path}`)),
     ]),
   ];

@@ -384,3 +384,55 @@ test('the output has one line for an expression that many units share', async ()
     '  Write that value in the repository: as a literal, or in a local, YAML or JSON file. A default is not enough, since a run can override it.',
   ]);
 });
+
+describe('a hook', () => {
+  const hook = (execute: string, more = 'commands = ["init-from-module"]', type = 'after') =>
+    `terraform {\n  ${type}_hook "h" {\n    execute = ${execute}\n    ${more}\n  }\n}\n`;
+  const COMMON = '"${get_repo_root()}/common/versions.tf"';
+  const FILES = { 'common/versions.tf': root('3.71.0'), 'u/main.tf': resource('azurerm_subnet') };
+
+  test.each([
+    ['u/terragrunt.hcl', hook(`["cp", ${COMMON}, "."]`)],
+    ['u/terragrunt.hcl', hook(`["cp", "-f", ${COMMON}, "./shared.tf"]`, 'commands = ["plan"]', 'before')],
+    ['root.hcl', hook('["cp", "${get_parent_terragrunt_dir()}/common/versions.tf", "./"]')],
+  ])('that copies one file counts as that file, in %s: %s', async (file, text) => {
+    const { roots } = await scanOf({ ...FILES, 'u/terragrunt.hcl': INCLUDE, [file]: text });
+    expect(roots.map((unit) => [unit.dir, unit.status, severityOf(unit, TSI)])).toEqual([['u', 'complete', 'broken']]);
+    expect(constraintsOf(roots[0]!)).toEqual(['common/versions.tf:5 3.71.0']);
+  });
+
+  test.each([
+    hook(`["sh", "-c", "cp \${get_repo_root()}/common/*.tf ."]`),
+    hook(`["cp", ${COMMON}, "."]`, 'commands = ["init"]\nif = get_env("A") == "b"'),
+    hook(`["cp", ${COMMON}, "."]`, 'commands = ["init"]\nworking_dir = ".."'),
+    hook(`["ln", "-s", ${COMMON}, "."]`),
+    hook('["cp", "${get_repo_root()}/common/absent.tf", "."]'),
+  ])('that writes code in another way leaves the unit partial: %s', async (text) => {
+    const unit = await unitOf({ ...FILES, 'u/terragrunt.hcl': text });
+    expect([unit.status, unit.unreadModules]).toMatchObject([
+      'partial',
+      [{ line: 2, source: 'after_hook.h', mayCall: [{ start: 'common' }] }],
+    ]);
+  });
+
+  test.each([
+    hook('["tflint"]'),
+    hook('["rm", "backend.tf"]'),
+    hook('["cp", "a.tfvars", "b.auto.tfvars"]'),
+    hook(`["cp", ${COMMON}, "."]`, 'commands = ["plan", "apply"]'),
+  ])('that brings no code to a plan changes nothing: %s', async (text) => {
+    const unit = await unitOf({ ...FILES, 'u/terragrunt.hcl': text });
+    expect([unit.status, constraintsOf(unit)]).toEqual(['complete', []]);
+  });
+
+  test('of any kind may bring the code of a unit that has none', async () => {
+    const json = { terraform: { before_hook: { h: { commands: ['plan'], execute: ['./fetch.sh'] } } } };
+    for (const files of [
+      { 'u/terragrunt.hcl': hook('["./fetch.sh"]') },
+      { 'u/terragrunt.hcl.json': JSON.stringify(json) },
+    ])
+      expect((await unitOf(files)).unreadModules).toMatchObject([
+        { reason: expect.stringContaining('no code of its own') },
+      ]);
+  });
+});

@@ -2,6 +2,7 @@
 
 import { listConditions, meetsCondition, type ReadValue, selectStages } from '../../catalog/conditions.ts';
 import type { TypeIndex } from '../../catalog/lookup.ts';
+import type { Gap } from '../../catalog/products.ts';
 import type { Condition, UsageAdvisory } from '../../catalog/types.ts';
 import type { BlockReading, ResourceUse, UnjudgedValue, VariableSetRole } from '../../scan/root.ts';
 import { groupBy, type NonEmpty, remember } from '../../util/collections.ts';
@@ -136,14 +137,15 @@ export function findUnjudged(block: JudgedBlock, index: TypeIndex): UnjudgedValu
     const open = [
       ...selectAdvisories(index, block.type, reading)
         .filter((advisory) => isOfTypes(advisory, block) && !warnsWhenUnknown(advisory))
-        .map((advisory) => ({ advisory, paths: openPaths(advisory, reading) })),
+        .map((advisory) => ({ product: productOf(advisory), paths: openPaths(advisory, reading) })),
       ...selectUndecided(index, block.type, reading)
         .filter((advisory) => isOfTypes(advisory, block))
-        .map((advisory) => ({ advisory, paths: [firstPath(advisory)] })),
+        .map((advisory) => ({ product: productOf(advisory), paths: [firstPath(advisory)] })),
+      ...selectGaps(index, block, reading).map((gap) => ({ product: gap.product, paths: [firstPath(gap)] })),
     ];
     for (const [path, { written, input }] of reading.settings) {
       const asking = open.filter(({ paths }) => paths.includes(path));
-      const [only, ...more] = new Set(asking.map(({ advisory }) => advisory.product ?? advisory.subject));
+      const [only, ...more] = new Set(asking.map(({ product }) => product));
       if (only === undefined) continue;
       const product = more.length === 0 ? only : block.type;
       const { address } = reading;
@@ -162,6 +164,7 @@ export function findUnjudged(block: JudgedBlock, index: TypeIndex): UnjudgedValu
 /** A quick test that spares most blocks `findUnjudged`. */
 export function mayBeUnjudged({ type, readings }: JudgedBlock, index: TypeIndex): boolean {
   if (readings.length === 0) return false;
+  if (index.gapsOf(type)) return true;
   for (const { settings } of readings) for (const { value } of settings.values()) if (value === undefined) return true;
   return readings.some((reading) => lacksEngine(reading) || selectUndecided(index, type, reading).length > 0);
 }
@@ -172,18 +175,37 @@ const undecided: typeof candidates = new WeakMap();
 function selectUndecided(index: TypeIndex, type: string, reading: BlockReading): readonly UsageAdvisory[] {
   const known = remember(undecided, index, () => new WeakMap());
   return remember(known, reading.settings, () =>
-    index.selectOpen(type, readerOf(reading)).filter((advisory) => {
-      const isJudgedBy = (other: UsageAdvisory): boolean =>
-        firstPath(other) === firstPath(advisory) && holdsFor(other.when ?? [], reading) === true;
-      return (
-        holdsFor(advisory.when?.slice(1) ?? [], reading) !== false &&
-        !selectAdvisories(index, type, reading).some(isJudgedBy)
-      );
-    }),
+    index
+      .selectOpen(type, readerOf(reading))
+      .filter(
+        (advisory) =>
+          holdsFor(advisory.when?.slice(1) ?? [], reading) !== false &&
+          !isJudged(firstPath(advisory), index, type, reading),
+      ),
   );
 }
 
-function firstPath({ when }: UsageAdvisory): string {
+function selectGaps(index: TypeIndex, { mode, type }: JudgedBlock, reading: BlockReading): readonly Gap[] {
+  return (index.gapsOf(type) ?? []).filter(
+    (gap) =>
+      mode === 'resource' &&
+      holdsFor(gap.when, reading) !== false &&
+      holdsFor(gap.when.slice(1), reading) &&
+      !isJudged(firstPath(gap), index, type, reading),
+  );
+}
+
+function isJudged(path: string, index: TypeIndex, type: string, reading: BlockReading): boolean {
+  return selectAdvisories(index, type, reading).some(
+    (advisory) => firstPath(advisory) === path && holdsFor(advisory.when ?? [], reading) === true,
+  );
+}
+
+function productOf({ product, subject }: UsageAdvisory): string {
+  return product ?? subject;
+}
+
+function firstPath({ when }: Pick<UsageAdvisory, 'when'>): string {
   return when?.[0]?.path ?? '';
 }
 

@@ -18,6 +18,7 @@ import type { Run } from './choices.ts';
 import { type Config, findInnerInclude, findSetting, isConfig, listGenerateBlocks, type Setting } from './config.ts';
 import { partialText } from './functions.ts';
 import { type Gap, hideTop, mayHoldSecret, parseGenerated } from './generated.ts';
+import { readHooks } from './hooks.ts';
 
 export interface UnitSource extends Location {
   readonly local: boolean;
@@ -47,6 +48,8 @@ export interface Branch {
   readonly generated: readonly GeneratedFile[];
   /** The name of the file that `remote_state` writes over. */
   readonly backendFile?: string;
+  /** Counts as unread if the unit turns out to have nothing to plan. */
+  readonly hook?: UnreadModule;
   readonly opaque: readonly OpaqueText[];
   readonly unread: readonly UnreadModule[];
 }
@@ -66,6 +69,8 @@ export function readBranch(config: Config): () => Branch {
   const { source, unread } = readSource(config);
   const { blocks, unknown } = listGenerateBlocks(config);
   const texts = [...blocks].map(([label, block]) => readGenerated(`generate.${label}`, block, config.run));
+  const hooks = readHooks(config);
+  for (const [name, block] of hooks.copies) texts.push(readGenerated(name, block, config.run));
   const mayCall = dirPatterns(source || unread.length > 0 ? [] : [UNKNOWN_TEXT], config.run.dir, true);
   const includes = config
     .includes()
@@ -100,12 +105,14 @@ export function readBranch(config: Config): () => Branch {
       source,
       sourceDir: findSourceDir(config.run.files.reader, source),
       backendFile,
+      hook: hooks.other,
       generated: concatMap(made, (each) => each.generated ?? []),
       opaque: concatMap(made, (each) => each.opaque ?? []),
       unread: includes.concat(
         nested,
         attributes,
         unread,
+        hooks.unread,
         concatMap(made, (each) => each.unread ?? []),
       ),
     };

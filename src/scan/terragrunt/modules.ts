@@ -49,6 +49,8 @@ export async function readUnitCode(
   reader: ModuleReader,
 ): Promise<UnitCode> {
   const { tops, calls, unread } = await readUnitModules(unit, branch, start, reader);
+  const isEmpty = tops.every(({ module }) => module.resources.length + module.calls.length === 0);
+  if (branch.hook && isEmpty && unread.length === 0) unread.push(branch.hook);
   const judged = judgeOpaqueText(branch, tops, start.lock);
   const mayGainRequirements =
     unread.length > 0 || (branch.opaque.some(({ isSettings }) => !isSettings) && !hasRequirements(tops));

@@ -26,7 +26,7 @@ const IN_STACK: Labels = {
   ...{ component: 1, stack: 1, variable: 1, deployment: 1 },
 };
 const NESTED: Readonly<Record<string, Labels>> = {
-  terraform: { required_providers: 0, backend: 1, cloud: 0, extra_arguments: 1 },
+  terraform: { required_providers: 0, backend: 1, cloud: 0, extra_arguments: 1, before_hook: 1, after_hook: 1 },
   backend: { workspaces: 0 },
   cloud: { workspaces: 0 },
   check: { data: 2 },
