@@ -6,7 +6,9 @@ import { completeAdvisory } from './merge.ts';
 import { listAskedPaths } from './paths.ts';
 import type { AdvisoryFile, IndexedFile, UsageAdvisory } from './types.ts';
 
-/** The form of dist/advisory-index.json, by path. */
+export const INDEX_FILE = 'dist/advisory-index.json';
+
+/** The form of that file, by path. */
 export type AdvisoryIndex = Readonly<Record<string, Omit<IndexedFile, 'read'>>>;
 
 export type BundledFile = AdvisoryFile & { readonly updated: string };

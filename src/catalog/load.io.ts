@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { listBundled, packagePath, readBundled, readBundledFolder } from '../package-root.io.ts';
 import { memoised, once } from '../util/collections.ts';
-import { type AdvisoryIndex, type BundledFile, readAdvisories } from './advisory-index.ts';
+import { type AdvisoryIndex, type BundledFile, INDEX_FILE, readAdvisories } from './advisory-index.ts';
 import type { ApiIndex } from './azure.ts';
 import { mergeDerivedRules } from './derived-rules.ts';
 import { type MajorTable, resolveTwin } from './majors.ts';
@@ -71,7 +71,8 @@ async function readUserFile(file: string): Promise<AdvisoryFile> {
 
 /** The bundled data, then the advisories in `extraFiles` (YAML or JSON), which replace those with the same id. */
 export async function loadCatalog(extraFiles: readonly string[] = []): Promise<Catalog> {
-  const index = readBundled<AdvisoryIndex>('dist/advisory-index.json');
+  // The data scripts run without a build. With no index, every file is read.
+  const index = existsSync(packagePath(INDEX_FILE)) ? readBundled<AdvisoryIndex>(INDEX_FILE) : {};
   const indexed = Object.entries(index).map(([path, entry]) => ({
     ...entry,
     read: once(() => readAdvisories(readBundled(path))),
