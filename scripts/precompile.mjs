@@ -1,20 +1,27 @@
 // Compiling the start chunk takes a quarter of a small scan, so the build does it once. V8 can store the bytecode only
 // of a script, so the chunk becomes one, behind a module with the same exports.
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'rolldown';
 
-/** Bytecode suits only the Node.js that made it. Any other compiles the script as usual.
+/** Bytecode suits only the Node.js that made it. Any other compiles the script as usual. V8 does not tell two builds of
+ * one release apart, and does not check the bytecode itself, so the size of the binary is compared too.
  * @param {readonly string[]} names @returns {string} */
 function moduleFor(names) {
-  return `const { readFileSync } = process.getBuiltinModule('node:fs');
+  return `const { readFileSync, statSync } = process.getBuiltinModule('node:fs');
 const { createRequire } = process.getBuiltinModule('node:module');
 const { Script } = process.getBuiltinModule('node:vm');
 const filename = import.meta.dirname + '/start.script.js';
 const isSameNode = process.version === '${process.version}' && process.arch === '${process.arch}';
-const cachedData = isSameNode ? readFileSync(import.meta.dirname + '/start.bytecode') : undefined;
+let cachedData;
+try {
+  if (isSameNode && statSync(process.execPath).size === ${statSync(process.execPath).size})
+    cachedData = readFileSync(import.meta.dirname + '/start.bytecode');
+} catch {
+  // Some packagers drop the files that they do not know.
+}
 const run = new Script(readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
 const exported = {};
 run(exported, createRequire(import.meta.url), import.meta.url, (id) => import(id));

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { extract } from 'tar';
 import { expect, test } from 'vitest';
@@ -26,6 +26,12 @@ test('the packed files scan outside the checkout, with only the runtime dependen
 
   const { code, stdout } = await run(join(dir, 'package', bin.tfsunset), ['scan', 'infra'], { cwd: dir });
   expect([code, stdout]).toEqual([1, expect.stringContaining('1 root module: 1 broken')]);
+  // These only save time. The data scripts run with no build, and so with no index.
+  for (const name of ['advisory-index.json', 'start.bytecode']) rmSync(join(dir, 'package/dist', name));
+  expect(await run(join(dir, 'package', bin.tfsunset), ['scan', 'infra'], { cwd: dir })).toMatchObject({
+    code,
+    stdout,
+  });
   const scripts = Object.entries(files)
     .filter(([path]) => path.endsWith('.js'))
     .map(([, text]) => text)
