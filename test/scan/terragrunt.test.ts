@@ -395,6 +395,11 @@ describe('a hook', () => {
     ['u/terragrunt.hcl', hook(`["cp", ${COMMON}, "."]`)],
     ['u/terragrunt.hcl', hook(`["cp", "-f", ${COMMON}, "./shared.tf"]`, 'commands = ["plan"]', 'before')],
     ['root.hcl', hook('["cp", "${get_parent_terragrunt_dir()}/common/versions.tf", "./"]')],
+    ['root.hcl', hook(`["cp", ${COMMON}, get_terragrunt_dir()]`, undefined, 'before')],
+    ['root.hcl', hook(`["cp", ${COMMON}, "."]`, 'commands = get_terraform_commands_that_need_vars()', 'before')],
+    ['root.hcl', `locals {\n  a = ${COMMON}\n}\n${hook('["cp", local.a, "."]')}`],
+    ['root.hcl', `locals {\n  a = ["cp", ${COMMON}, "."]\n}\n${hook('local.a')}`],
+    ['root.hcl', hook(`["cp", ${COMMON}, "."]`) + hook('["tflint"]')],
   ])('that copies one file counts as that file, in %s: %s', async (file, text) => {
     const { roots } = await scanOf({ ...FILES, 'u/terragrunt.hcl': INCLUDE, [file]: text });
     expect(roots.map((unit) => [unit.dir, unit.status, severityOf(unit, TSI)])).toEqual([['u', 'complete', 'broken']]);
@@ -416,7 +421,24 @@ describe('a hook', () => {
   });
 
   test.each([
+    hook('["cp", "-r", "${get_repo_root()}/common/.", "."]'),
+    hook('["sh", "-c", "cp ../common/* ./ 2>/dev/null && echo done"]'),
+    hook('["cp", get_env("PROVIDERS"), "."]'),
+    hook('["sed", "-i", "s/3.46.0/3.71.0/", "main.tf"]'),
+    hook(`["cp", ${COMMON}, get_terragrunt_dir()]`),
+    hook(`["cp", ${COMMON}, "v.tf"]`) + generate('""'),
+    hook(`["cp", ${COMMON}, "."]`) + hook('["cp", "${get_repo_root()}/u/main.tf", "versions.tf"]'),
+    `locals {\n  a = "cat ../a > a.tf"\n}\n${hook('["bash", "-c", local.a]')}`,
+  ])('that may change code leaves the unit partial: %s', async (text) => {
+    expect((await unitOf({ ...FILES, 'u/terragrunt.hcl': text })).status).toBe('partial');
+  });
+
+  test.each([
     hook('["tflint"]'),
+    hook('["sh", "-c", "terraform fmt -check main.tf >/dev/null 2>&1"]'),
+    hook('["sh", "-c", "cp ${get_terragrunt_dir()}/../eks/kubeconfig ."]'),
+    hook('["cp", "-r", "../src/.", "build"]'),
+    hook('["bash", "-c", get_env("LOGIN")]'),
     hook('["rm", "backend.tf"]'),
     hook('["cp", "a.tfvars", "b.auto.tfvars"]'),
     hook(`["cp", ${COMMON}, "."]`, 'commands = ["plan", "apply"]'),

@@ -58,6 +58,16 @@ describe('an edit goes where the version is written, and all units move in one p
       'root.hcl',
       { 'root.hcl': crlf(generate(`<<-EOF\n${root('= 3.71.0').replace(/^/gm, '  ')}EOF`)) },
     ],
+    [
+      'a file that a hook copies in',
+      'common/v.tf',
+      {
+        'root.hcl': `terraform {\n  before_hook "v" {\n    commands = ["init"]\n    execute = ["cp", "\${get_repo_root()}/common/v.tf", "."]\n  }\n}\n`,
+        'common/v.tf': root('3.71.0'),
+        'a/main.tf': 'resource "azurerm_subnet" "a" {}\n',
+        'b/main.tf': 'resource "azurerm_subnet" "b" {}\n',
+      },
+    ],
     ['a quoted string', 'root.hcl', { 'root.hcl': generate(JSON.stringify(root('3.71.0'))) }],
     ['a local', 'root.hcl', { 'root.hcl': `locals {\n  v = "v3.71.0"\n}\n${pinned('trimprefix(local.v, "v")')}` }],
     [

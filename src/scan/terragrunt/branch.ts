@@ -69,7 +69,9 @@ export function readBranch(config: Config): () => Branch {
   const { source, unread } = readSource(config);
   const { blocks, unknown } = listGenerateBlocks(config);
   const texts = [...blocks].map(([label, block]) => readGenerated(`generate.${label}`, block, config.run));
-  const hooks = readHooks(config);
+  const hooks = readHooks(config, () =>
+    [...blocks.values()].map(({ value }) => posix.basename(partialText(readArgument(value, 'path')))),
+  );
   for (const [name, block] of hooks.copies) texts.push(readGenerated(name, block, config.run));
   const mayCall = dirPatterns(source || unread.length > 0 ? [] : [UNKNOWN_TEXT], config.run.dir, true);
   const includes = config
