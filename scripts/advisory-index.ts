@@ -1,7 +1,7 @@
 // A step of the build. See src/catalog/advisory-index.ts.
-import { writeFileSync } from 'node:fs';
-import { type BundledFile, INDEX_FILE, indexAdvisoryFiles } from '../src/catalog/advisory-index.ts';
-import { listBundled, packagePath, readBundled } from '../src/package-root.io.ts';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { INDEX_FILE, indexAdvisoryFiles } from '../src/catalog/advisory-index.ts';
+import { listBundled, packagePath } from '../src/package-root.io.ts';
 
-const files = listBundled('config/advisories').map((path): [string, BundledFile] => [path, readBundled(path)]);
-writeFileSync(packagePath(INDEX_FILE), JSON.stringify(indexAdvisoryFiles(new Map(files))));
+const texts = new Map(listBundled('config/advisories').map((path) => [path, readFileSync(packagePath(path), 'utf8')]));
+writeFileSync(packagePath(INDEX_FILE), JSON.stringify(indexAdvisoryFiles(texts)));

@@ -1,11 +1,11 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { extract } from 'tar';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { packagePath } from '../src/package-root.io.ts';
 import { run } from './support/cli.ts';
-import { readFiles, tempDir } from './support/files.ts';
+import { readFiles, tempDir, writeFiles } from './support/files.ts';
 import { root } from './support/hcl.ts';
 import { describeWith, labPackage } from './support/lab.ts';
 
@@ -26,6 +26,13 @@ test('the packed files scan outside the checkout, with only the runtime dependen
 
   const { code, stdout } = await run(join(dir, 'package', bin.tfsunset), ['scan', 'infra'], { cwd: dir });
   expect([code, stdout]).toEqual([1, expect.stringContaining('1 root module: 1 broken')]);
+  // An indexed file of advisories that is edited after the build is read in full.
+  const tls = join(dir, 'package/config/advisories/azure-tls.json');
+  const text = readFileSync(tls, 'utf8');
+  writeFileSync(tls, text.replace('"azurerm_redis_cache"', '"azurerm_added"'));
+  writeFiles(dir, { 'other/main.tf': 'resource "azurerm_added" "a" {\n  minimum_tls_version = "1.0"\n}\n' });
+  const edited = await run(join(dir, 'package', bin.tfsunset), ['scan', 'other'], { cwd: dir });
+  expect(edited.stdout).toContain('[azure-tls-redis]');
   // These only save time. The data scripts run with no build, and so with no index.
   for (const name of ['advisory-index.json', 'start.bytecode']) rmSync(join(dir, 'package/dist', name));
   expect(await run(join(dir, 'package', bin.tfsunset), ['scan', 'infra'], { cwd: dir })).toMatchObject({

@@ -9,7 +9,7 @@ import type { AdvisoryFile, IndexedFile, UsageAdvisory } from './types.ts';
 export const INDEX_FILE = 'dist/advisory-index.json';
 
 /** The form of that file, by path. */
-export type AdvisoryIndex = Readonly<Record<string, Omit<IndexedFile, 'read'>>>;
+export type AdvisoryIndex = Readonly<Record<string, Omit<IndexedFile, 'read'> & { readonly bytes: number }>>;
 
 export type BundledFile = AdvisoryFile & { readonly updated: string };
 
@@ -22,16 +22,18 @@ function isFoundByType({ kind, types, argument, curedBy, armTypes }: UsageAdviso
   return types !== undefined && !types.ephemeral && kind !== 'api-version' && !(argument ?? curedBy ?? armTypes);
 }
 
-/** Leaves out the files that every scan must read. */
-export function indexAdvisoryFiles(files: ReadonlyMap<string, BundledFile>): AdvisoryIndex {
+/** From each file's text. It leaves out the files that every scan must read. */
+export function indexAdvisoryFiles(texts: ReadonlyMap<string, string>): AdvisoryIndex {
   const index: Record<string, AdvisoryIndex[string]> = {};
-  for (const [path, file] of files) {
+  for (const [path, text] of texts) {
+    const file: BundledFile = JSON.parse(text);
     const advisories = readAdvisories(file);
     const [provider, ...others] = new Set(advisories.map((advisory) => advisory.provider));
     if (!provider || others.length > 0 || file.namespaces || !advisories.every(isFoundByType)) continue;
     const paths = Object.fromEntries([...listAskedPaths(advisories)].map(([type, asked]) => [type, [...asked]]));
     const dataTypes = sortedUnique(advisories.flatMap(({ types }) => types?.data ?? []));
-    index[path] = { provider, updated: file.updated, size: advisories.length, paths, dataTypes };
+    const bytes = Buffer.byteLength(text);
+    index[path] = { provider, updated: file.updated, size: advisories.length, paths, dataTypes, bytes };
   }
   return index;
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { listBundled, packagePath, readBundled, readBundledFolder } from '../package-root.io.ts';
 import { memoised, once } from '../util/collections.ts';
@@ -11,7 +11,7 @@ import type { MigrationRules, RuleSet } from './migration-rules.ts';
 import type { Imported } from './products.ts';
 import { decodeData, type StoredData, unusableData } from './refreshed.ts';
 import type { RegistryModule } from './registry-modules.ts';
-import type { AdvisoryFile, Catalog, ProviderData } from './types.ts';
+import type { AdvisoryFile, Catalog, IndexedFile, ProviderData } from './types.ts';
 
 /** Read on first use, so that only a root with AzAPI blocks pays for it. */
 export const loadApiIndex = once((): ApiIndex => readBundled('config/azure/api-index.json'));
@@ -73,13 +73,14 @@ async function readUserFile(file: string): Promise<AdvisoryFile> {
 export async function loadCatalog(extraFiles: readonly string[] = []): Promise<Catalog> {
   // The data scripts run without a build. With no index, every file is read.
   const index = existsSync(packagePath(INDEX_FILE)) ? readBundled<AdvisoryIndex>(INDEX_FILE) : {};
-  const indexed = Object.entries(index).map(([path, entry]) => ({
-    ...entry,
-    read: once(() => readAdvisories(readBundled(path))),
-  }));
-  const bundled = listBundled('config/advisories')
-    .filter((path) => !(path in index))
-    .map((path) => readBundled<BundledFile>(path));
+  const indexed: IndexedFile[] = [];
+  const bundled: BundledFile[] = [];
+  for (const path of listBundled('config/advisories')) {
+    const entry = index[path];
+    // So is one that has been edited since.
+    if (entry?.bytes !== statSync(packagePath(path)).size) bundled.push(readBundled(path));
+    else indexed.push({ ...entry, read: once(() => readAdvisories(readBundled(path))) });
+  }
   const providers = new Map(readBundledFolder<ProviderData>('config/providers').map((data) => [data.provider, data]));
   const [updated = ''] = [...bundled, ...indexed].map((file) => file.updated).sort();
   const extra: AdvisoryFile[] = [];

@@ -63,5 +63,5 @@ test.each([
 ])('a file with an advisory that has %j is indexed: %s', (fields, isIndexed) => {
   const plain = { kind: 'service', provider: 'acme/a', types: { resource: ['a_b'] } };
   const file = { updated: '2026-01-01', advisories: [plain, { ...plain, ...fields }] };
-  expect('a.json' in indexAdvisoryFiles(new Map([['a.json', file]]))).toBe(isIndexed);
+  expect('a.json' in indexAdvisoryFiles(new Map([['a.json', JSON.stringify(file)]]))).toBe(isIndexed);
 });
