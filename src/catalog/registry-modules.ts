@@ -12,6 +12,8 @@ export interface RegistryModule {
   readonly dirs: readonly string[];
   readonly provider: string;
   readonly type: string;
+  /** An input with one such resource for each of its items, such as node pools. `inputs` call the item `each`. */
+  readonly each?: string;
   /** For each path of the type, the inputs that have set it in some release, with dots into objects. */
   readonly inputs: Readonly<Record<string, readonly string[]>>;
   /** By path, what the module puts before a value that starts with a digit. */
@@ -25,20 +27,26 @@ const TERRAGRUNT = /^tfr:\/\/\/?/;
 const GITHUB = /^(?:git::)?(?:(?:https|ssh):\/\/)?(?:git@)?github\.com[/:]([\w-]+\/[\w-]+)(?:\.git)?(?:\/\/(.*))?$/;
 
 /** `source` is a module block's or Terragrunt's: a public registry's address, or the module's own repository. */
-export function findRegistryModule(modules: readonly RegistryModule[], source: string): RegistryModule | undefined {
+export function listRegistryModules(modules: readonly RegistryModule[], source: string): RegistryModule[] {
   const [address = ''] = source.toLowerCase().replace(TERRAGRUNT, '').split('?');
   const [, name, path = ''] = REGISTRY.exec(address) ?? GITHUB.exec(address) ?? [];
   const dir = path.replace(/^\.?\/?/, '').replace(/\/$/, '');
-  return modules.find(
+  return modules.filter(
     (module) =>
       [module.source, module.repository].some((each) => each.toLowerCase() === name) && module.dirs.includes(dir),
   );
 }
 
+/** The entry for the module's main resource. */
+export function findRegistryModule(modules: readonly RegistryModule[], source: string): RegistryModule | undefined {
+  return listRegistryModules(modules, source)[0];
+}
+
 /** The input that a call gives a path's value in, which is the line to point at. */
-export function findInput({ inputs }: RegistryModule, path: string, readInput: ReadValue): string | undefined {
+export function findInput({ inputs, each }: RegistryModule, path: string, readInput: ReadValue): string | undefined {
   const given = Object.hasOwn(inputs, path) ? (inputs[path] ?? []).filter((input) => readInput(input) !== null) : [];
-  return given.find((input) => readInput(input) !== undefined) ?? given[0];
+  // An item's own value replaces the default for all items, even when it is not known.
+  return each ? given[0] : (given.find((input) => readInput(input) !== undefined) ?? given[0]);
 }
 
 /** The resource's values, as far as a call's inputs show them. A path that no input maps to is not known. */

@@ -2,15 +2,15 @@
 
 import {
   findInput,
-  findRegistryModule,
   isTurnedOff,
+  listRegistryModules,
   type RegistryModule,
   readThroughModule,
 } from '../catalog/registry-modules.ts';
 import type { Catalog } from '../catalog/types.ts';
 import { evaluate, MAX_ROOT_STEPS, type Scope } from '../terraform/hcl/evaluate.ts';
 import { stringOf } from '../terraform/hcl/syntax.ts';
-import { type Attempt, member } from '../terraform/hcl/value.ts';
+import { type Attempt, FAILS, listEntries, member, untraced } from '../terraform/hcl/value.ts';
 import { attributeIn } from '../terraform/module/overrides.ts';
 import {
   isLocalSource,
@@ -54,6 +54,7 @@ interface Pending {
 }
 
 const NAMED_VALUES = ['var', 'local', 'each', 'count'];
+const MAX_ITEMS = 100;
 
 /** `pathsOf` gives the arguments that advisories ask of a type. */
 export function rootReader(
@@ -89,7 +90,10 @@ export function rootReader(
     }
     const calls = root.isRoot ? findKnownCalls(root, catalog) : [];
     if (pending.length + calls.length > 0) await readPending(root, [...pending, ...calls]);
-    return { resources, calls: calls.map(({ module, readings }) => ({ module, readings })) };
+    return {
+      resources,
+      calls: calls.flatMap(({ module, readings }) => (readings.length > 0 ? { module, readings } : [])),
+    };
   };
 }
 
@@ -145,8 +149,8 @@ function readBlock(block: ResourceBlock, trees: readonly PathTree[], instance: I
 function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (Pending & KnownCall)[] {
   const found: (Pending & KnownCall)[] = [];
   const add = (node: GraphNode, source: string, read: (module: RegistryModule) => Pending['read']): void => {
-    const module = findRegistryModule(catalog.registryModules(), source);
-    if (module) found.push({ node, module, readings: [], read: read(module) });
+    for (const module of listRegistryModules(catalog.registryModules(), source))
+      found.push({ node, module, readings: [], read: read(module) });
   };
   const isFollowed = (call: ModuleCall): boolean =>
     nodes.some(({ callers }) => callers.some((each) => each.call === call));
@@ -158,9 +162,9 @@ function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (P
         node,
         source,
         (module) => (modules) =>
-          modules.ofCall(node, call).map((each) => {
+          modules.ofCall(node, call).flatMap((each) => {
             const place = each.call ?? { file: call.file, line: call.line };
-            return readInputs(module, each.input, {
+            return readCall(module, each.input, {
               address: each.prefix.slice(0, -1),
               place,
               disabled: each.disabled,
@@ -172,15 +176,30 @@ function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (P
   if (nodes[0] && unitSource && !unitSource.local && !nodes.some(({ via, callers }) => via && callers.length === 0)) {
     const { file, line, address } = unitSource;
     const block = { address: 'inputs', place: { file, line }, disabled: false };
-    add(nodes[0], address, (module) => (_, variable) => [readInputs(module, variable, block)]);
+    add(nodes[0], address, (module) => (_, variable) => readCall(module, variable, block));
   }
   return found;
+}
+
+type CallSite = Pick<BlockReading, 'address' | 'place' | 'disabled'>;
+
+/** One reading for each resource that the entry stands for. If its items are not known, one whose item is unknown. */
+function readCall(module: RegistryModule, input: (name: string) => Attempt, site: CallSite): BlockReading[] {
+  if (!module.each) return [readInputs(module, input, site)];
+  const given = input(module.each);
+  if (given === FAILS || untraced(given) === null) return [];
+  const entries = listEntries(given);
+  const items = entries && entries.length <= MAX_ITEMS ? entries.map(([, item]) => item) : [undefined];
+  const shared = new Map<string, Attempt>();
+  return items.map((item) =>
+    readInputs(module, (name) => (name === 'each' ? item : remember(shared, name, input)), site),
+  );
 }
 
 function readInputs(
   module: RegistryModule,
   input: (name: string) => Attempt,
-  { address, place, disabled }: Pick<BlockReading, 'address' | 'place' | 'disabled'>,
+  { address, place, disabled }: CallSite,
 ): BlockReading {
   const known = new Map<string, Setting>();
   const settingOf = (path: string): Setting =>
@@ -195,7 +214,9 @@ function readInputs(
       const name = findInput(module, path, readInput);
       return [
         path,
-        name === undefined ? toSetting(null, place) : { ...settingOf(name), value: read(path), input: name },
+        name === undefined
+          ? toSetting(null, place)
+          : { ...settingOf(name), value: read(path), input: name.replace(/^each\./, `${module.each}.*.`) },
       ];
     }),
   );

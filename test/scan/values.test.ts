@@ -206,7 +206,7 @@ describe('a value that is not known is listed, with no finding', () => {
   });
 
   test('unless another value rules every advisory out', async () => {
-    const { roots } = await places(main(resource('aws_db_instance', 'engine = "oracle-ee"', 'engine_version = var.v')));
+    const { roots } = await places(main(resource('aws_db_instance', 'engine = "other"', 'engine_version = var.v')));
     expect(roots[0]?.unjudged).toEqual([]);
   });
 
@@ -384,4 +384,36 @@ describe('a Terragrunt unit', () => {
 test("a replica's version is not judged, since its engine is its source's", async () => {
   const replica = 'provider "aws" {}\nresource "aws_db_instance" "a" {\n  engine_version = "11.22"\n}\n';
   expect((await scanOf({ 'main.tf': replica })).roots[0]?.unjudged).toMatchObject([{ path: 'engine', line: 2 }]);
+});
+
+describe("node pools in a well-known module's inputs", () => {
+  const call = (source: string, ...lines: string[]): Files =>
+    main(`module "m" {\nsource = "${source}"\n${lines.join('\n')}\n}\n`);
+  const eks = (groups: string, defaults = '{}'): Files =>
+    call(
+      'terraform-aws-modules/eks/aws',
+      `eks_managed_node_groups = ${groups}`,
+      `eks_managed_node_group_defaults = ${defaults}`,
+    );
+  const AL2 = '{ ami_type = "AL2_x86_64" }';
+  test.each<[string, Files]>([
+    ['an EKS group', eks(`{\na = {}\nb = { cluster_version = "1.24" } ${HERE}\n}`)],
+    ["EKS's defaults", eks('{ a = {} }', `${AL2} ${HERE}`)],
+    ['defaults that every group replaces', eks('{ a = { ami_type = "AL2023_x86_64_STANDARD" } }', AL2)],
+    ['a group that is off', eks('{ a = { create = false }, b = { ami_type = "CUSTOM" } }', AL2)],
+    ['an AKS pool', call('Azure/aks/azurerm', `node_pools = { a = { vm_size = "Standard_NC6" } } ${HERE}`)],
+    [
+      'a GKE pool',
+      call('terraform-google-modules/kubernetes-engine/google', `node_pools = [{ version = "1.24.1-gke.1" }] ${HERE}`),
+    ],
+  ])('%s', async (_, files) => {
+    const { marked, found, roots } = await places(files);
+    expect([found, roots[0].unjudged]).toEqual([marked, []]);
+  });
+
+  test.each(['data.a.b.c', '{ a = { ami_type = data.a.b.c } }'])('%s is not judged', async (groups) => {
+    const { found, roots } = await places(eks(groups, AL2));
+    expect(found).toEqual([]);
+    expect(roots[0].unjudged.map(({ path }) => path)).toContain('eks_managed_node_groups.*.ami_type');
+  });
 });
