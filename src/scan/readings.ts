@@ -23,7 +23,7 @@ import { remember } from '../util/collections.ts';
 import { type PathTree, readIgnoredPaths, readSettings, toSetting } from './block-settings.ts';
 import type { GraphNode } from './module-graph.ts';
 import { type Instance, ModuleInstances, modulePrefix, type Repetition, scopeIn } from './module-instances.ts';
-import type { BlockReading, KnownCall, Setting, VariableSetRole } from './root.ts';
+import { type BlockReading, type KnownCall, type Setting, usesHcp, type VariableSetRole } from './root.ts';
 import type { UnitSource } from './terragrunt/branch.ts';
 import type { Unit } from './terragrunt/unit.ts';
 import { listVariableSets } from './variable-sets.ts';
@@ -238,6 +238,7 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
     loaded: await variables.loaded(),
     ways: unit ? await unit.possibleVariables() : [NO_UNIT],
     others: await variables.others(),
+    hasWorkspace: usesHcp(top.module.backend),
   });
 
   const budget = { steps: MAX_ROOT_STEPS };
@@ -247,17 +248,20 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
     const modules = new ModuleInstances({ values, rootVariable, budget, keepsDisabled });
     return pending.map((each) => each.read(modules, rootVariable));
   };
-  const add = (all: readonly BlockReading[][], role: VariableSetRole): void => {
+  const add = (all: readonly BlockReading[][], role: VariableSetRole, onlyConfirms = false): void => {
     for (const [index, known] of found.entries()) {
-      for (const reading of all[index] ?? [])
-        remember(known, readingKey(reading), () => ({ reading, sets: new Set<VariableSetRole>() })).sets.add(role);
+      for (const reading of all[index] ?? []) {
+        const key = readingKey(reading);
+        if (onlyConfirms && !known.has(key)) continue;
+        remember(known, key, () => ({ reading, sets: new Set<VariableSetRole>() })).sets.add(role);
+      }
     }
   };
   const byDefault = readAll((name) => {
     used.add(name);
     return sets[0]?.get(name);
   }, true);
-  for (const [index, { role, changes, get }] of sets.entries()) {
+  for (const [index, { role, changes, get, onlyConfirms }] of sets.entries()) {
     if (budget.steps <= 0 && index > 0) {
       // The remaining files are not read, so whatever depends on a variable is not judged.
       add(
@@ -267,7 +271,7 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
       break;
     }
     // A file that sets nothing which the blocks depend on changes none of them.
-    add(changes(used) ? readAll(get, false) : byDefault, role);
+    add(changes(used) ? readAll(get, false) : byDefault, role, onlyConfirms);
     budget.steps -= pending.length;
     await top.reader.repoFiles.pace();
   }

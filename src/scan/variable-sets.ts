@@ -1,5 +1,6 @@
 // The ways in which a root may be planned: with no flags, with each other variable file, and for each target.
 
+import { posix } from 'node:path';
 import { evaluateAssignment } from '../terraform/hcl/evaluate.ts';
 import type { Span } from '../terraform/hcl/syntax.ts';
 import { type Attempt, FAILS, member, type Value } from '../terraform/hcl/value.ts';
@@ -12,6 +13,8 @@ import { inPrecedence, type LoadedVariables, type OtherValues, type UnitVariable
 
 export interface VariableSet {
   readonly role: VariableSetRole;
+  /** It only shows which values of the earlier sets hold whatever a workspace sets. */
+  readonly onlyConfirms?: boolean;
   /** Whether it may give one of these variables another value than a plan with no flags does. */
   changes(names: ReadonlySet<string>): boolean;
   /** `FAILS` for a variable that it does not set. */
@@ -25,9 +28,14 @@ export interface VariableSources {
   /** Terragrunt's, for each way that its conditions can go. */
   readonly ways: readonly UnitVariables[];
   readonly others: readonly OtherValues[];
+  /** Whether an HCP Terraform workspace sets variables too. */
+  readonly hasWorkspace: boolean;
 }
 
 type Assignments = ReadonlyMap<string, Value>;
+
+/** Not `test`, which often names an environment. */
+const SAMPLE = /(?:^|\/)(?:examples?|tests|fixtures)\/|(?:^|[/._-])(?:example|sample|template)(?:[._-][^/]*)?\.tfvars/i;
 
 const assignments = new WeakMap<SourceFile, Assignments>();
 
@@ -47,7 +55,8 @@ export function listVariableSets(sources: VariableSources): VariableSet[] {
   );
 }
 
-function listSetsWith(unit: UnitVariables, { dir, declared, loaded, others }: VariableSources): VariableSet[] {
+function listSetsWith(unit: UnitVariables, sources: VariableSources): VariableSet[] {
+  const { dir, declared, loaded, others } = sources;
   if (loaded.deployments) {
     return loaded.deployments.map((given, _, all) => ({
       role: { kind: 'whole', isDefault: true, total: all.length },
@@ -60,16 +69,19 @@ function listSetsWith(unit: UnitVariables, { dir, declared, loaded, others }: Va
   const own = others.find(({ owner }) => owner === dir);
   const targets = own?.targets ?? [];
   const taken = new Set([...loaded.files, ...targets.flat()].map(({ path }) => path).concat(unit.files));
-  const free = (files: readonly SourceFile[]): Assignments[] =>
-    files.filter(({ path }) => !taken.has(path)).map((file) => readAssignments([file]));
+  const isSample = (path: string): boolean => SAMPLE.test(posix.relative(`/${dir}`, `/${path}`));
+  const free = (files: readonly SourceFile[] = [], samples = false): Assignments[] =>
+    files.filter(({ path }) => !taken.has(path) && isSample(path) === samples).map((file) => readAssignments([file]));
   const countDeclared = (given: Assignments): number =>
     [...given.keys()].filter((name) => declared.variables.has(name)).length;
 
   // Files outside every Terraform directory are matched to a root by the names that they set.
   const outside = others.find(({ owner, sharedBy }) => owner !== dir && sharedBy > 0);
-  const fitting = free(outside?.files ?? []).filter((given) => 2 * countDeclared(given) > given.size);
+  const fits = (given: Assignments): boolean => 2 * countDeclared(given) > given.size;
+  const fitting = free(outside?.files).filter(fits);
+  const samples = [...free(own?.files, true), ...free(outside?.files, true).filter(fits)];
   const shared = outside?.sharedBy === 1 ? [] : fitting;
-  const files = [...free(own?.files ?? []), ...(outside?.sharedBy === 1 ? fitting : [])].filter(({ size }) => size > 0);
+  const files = [...free(own?.files), ...(outside?.sharedBy === 1 ? fitting : [])].filter(({ size }) => size > 0);
 
   const required = [...declared.variables].filter(
     (name) => !declared.defaults.has(name) && byDefault(name) === FAILS && files.some((given) => given.has(name)),
@@ -80,15 +92,22 @@ function listSetsWith(unit: UnitVariables, { dir, declared, loaded, others }: Va
   const unparsed = [...(own?.unparsed ?? [])].map((name) => [name, undefined] as const);
   if (own?.unreadable.length) unparsed.push(...[...declared.variables].map((name) => [name, undefined] as const));
 
+  const defaulted = sources.hasWorkspace
+    ? [...declared.defaults.keys()].filter((name) => byDefault(name) === FAILS)
+    : [];
+  const inWorkspace: Assignments = new Map(defaulted.map((name) => [name, undefined]));
+
   const sets: (readonly [VariableSetRole['kind'], Assignments])[] = [
     [otherwise, new Map()],
     ...targets.map((target) => ['whole', readAssignments(target)] as const),
     ...files.map((given) => [isWhole(given) ? 'whole' : otherwise, given] as const),
-    ...shared.map((given) => ['shared', given] as const),
+    ...[...shared, ...samples].map((given) => ['shared', given] as const),
     ...(unparsed.length > 0 ? [['possible', new Map(unparsed)] as const] : []),
+    ...(inWorkspace.size > 0 ? [['part', inWorkspace] as const] : []),
   ];
   return sets.map(([kind, given], index) => ({
     role: { kind, isDefault: index === 0, total: sets.length },
+    onlyConfirms: given === inWorkspace,
     changes: (names) => [...given.keys()].some((name) => names.has(name)),
     get: (name) => (given.has(name) ? given.get(name) : byDefault(name)),
   }));

@@ -417,3 +417,27 @@ describe("node pools in a well-known module's inputs", () => {
     expect(roots[0].unjudged.map(({ path }) => path)).toContain('eks_managed_node_groups.*.ami_type');
   });
 });
+
+describe('a value that the root may never be planned with', () => {
+  const code = (...lines: string[]): Files => main(fn('var.r'), variable('r', ...lines));
+  const hcp = (...more: string[]): Files => ({ ...main(...more), 'versions.tf': 'terraform {\n  cloud {}\n}\n' });
+  const SET = 'r = "nodejs12.x"';
+  test.each<[string, Files, string[]]>([
+    ['a sample is not broken', { ...code(), 'example.tfvars': SET }, ['unsupported', 'runtime']],
+    ["nor is a test's file", { ...code(), 'tests/old.tfvars': SET }, ['unsupported', 'runtime']],
+    ['an environment called test is', { ...code(), 'test/test.tfvars': SET }, ['broken']],
+    ['a sample proves nothing safe', { ...code(), 'prod.sample.tfvars': 'r = "nodejs24.x"' }, ['runtime']],
+    ['a default in HCP is not broken', hcp(fn('var.r'), variable('r', 'default = "nodejs12.x"')), ['unsupported']],
+    [
+      'its terraform.tfvars is',
+      { ...hcp(fn('var.r'), variable('r', 'default = null')), 'terraform.tfvars': SET },
+      ['broken'],
+    ],
+    ['so is a local', hcp(fn('local.r', 'count = var.n'), locals(SET), variable('n', 'default = 1')), ['broken']],
+  ])('%s', async (_, files, expected) => {
+    const { findings, roots } = await places(files);
+    expect([...findings.map(({ severity }) => severity), ...roots[0].unjudged.map(({ path }) => path)]).toEqual(
+      expected,
+    );
+  });
+});

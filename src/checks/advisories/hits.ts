@@ -31,8 +31,8 @@ export interface HitGroup {
 }
 
 const ENGINE = 'engine';
-const OVERRIDDEN = "One of the root's variable files leads to another value, so this one may not be in use.";
-const SHARED = 'The variable file is outside the root, and may be meant for another.';
+const OVERRIDDEN = 'A variable file or a remote workspace may set another value, so this one may not be in use.';
+const SHARED = 'The variable file is a sample or is outside the root, so the root may never be planned with it.';
 
 export function readerOf({ settings }: BlockReading): ReadValue {
   return (path) => settings.get(path)?.value;
