@@ -97,14 +97,15 @@ function usageRows(advisory: UsageAdvisory): Row[] {
 }
 
 function originRows(advisory: Advisory, { imported, updated }: Catalog, today: string): Row[] {
-  const { importedFrom, dataAsOf = updated }: Partial<UsageAdvisory> = advisory.kind === 'namespace' ? {} : advisory;
+  const { importedFrom, dataAsOf }: Partial<UsageAdvisory> =
+    advisory.kind === 'namespace' ? { dataAsOf: updated } : advisory;
   const source = Object.entries(imported.sources()).find(([id]) => id === importedFrom)?.[1];
   return [
     [
       'Data from',
       [source ? `${source.name} (licence: ${source.licence})` : 'an advisory file, curated from the sources below'],
     ],
-    ['Data as of', [`${dataAsOf} (${count(Math.max(0, daysBetween(dataAsOf, today)), 'day')} old)`]],
+    ['Data as of', [dataAsOf && `${dataAsOf} (${count(Math.max(0, daysBetween(dataAsOf, today)), 'day')} old)`]],
   ];
 }
 

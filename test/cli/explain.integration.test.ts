@@ -1,5 +1,8 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
+import { tempDir } from '../support/files.ts';
 import { TSI } from '../support/hcl.ts';
 
 test('the versions of a namespace advisory are derived', async () => {
@@ -54,4 +57,14 @@ test('an imported advisory has its stages, successor, licence and age', async ()
   expect((await runCli(['explain', 'aws-eks-1.27'])).stdout).toMatch(
     /Stages +2024-07-24: support ends.*version is 1\.27.*Successor +1\.\d+.*\(licence: \S+\).*Data as of +[\d-]+ \(\d+ days? old\)/s,
   );
+});
+
+test("an undated file of the user's does not borrow the bundle's age", async () => {
+  const advisory = { id: 'own', kind: 'service', provider: 'a/b', subject: 'B', date: null, effect: 'breaks' };
+  const advisories = [{ ...advisory, confidence: 'reported', sources: ['https://example.com'] }];
+  const file = join(await tempDir(), 'own.json');
+  await writeFile(file, JSON.stringify({ schemaVersion: 1, advisories }));
+  const { stdout } = await runCli(['explain', 'own', '--advisories', file]);
+  expect(stdout).toContain('own: B');
+  expect(stdout).not.toContain('Data as of');
 });
