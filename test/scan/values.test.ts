@@ -441,3 +441,19 @@ describe('a value that the root may never be planned with', () => {
     );
   });
 });
+
+test.each([
+  ['azurerm_app_service', 'site_config {\nlinux_fx_version = "NODE|8.11"\n}', 0, 1],
+  ['azurerm_app_service', 'site_config {\nlinux_fx_version = "RUBY|2.7"\n}', 1, 0],
+  ['azurerm_function_app', 'version = "~4"\nsite_config {\nlinux_fx_version = "python|3.6"\n}', 0, 1],
+  ['aws_kinesisanalyticsv2_application', 'runtime_environment = "FLINK-1_6"', 0, 1],
+  [
+    'google_container_cluster',
+    'node_pool {\nnode_config {\nguest_accelerator {\ntype = "nvidia-tesla-k80"\ncount = 1\n}\n}\n}',
+    1,
+    0,
+  ],
+])('%s with %j is not passed over', async (type, body, found, unjudged) => {
+  const { findings, roots } = await places(main(resource(type, body)));
+  expect([findings.length, roots[0].unjudged.length]).toEqual([found, unjudged]);
+});
