@@ -2,15 +2,15 @@
 
 import {
   findInput,
-  findRegistryModule,
   isTurnedOff,
+  listRegistryModules,
   type RegistryModule,
   readThroughModule,
 } from '../catalog/registry-modules.ts';
 import type { Catalog } from '../catalog/types.ts';
 import { evaluate, MAX_ROOT_STEPS, type Scope } from '../terraform/hcl/evaluate.ts';
 import { stringOf } from '../terraform/hcl/syntax.ts';
-import { type Attempt, member } from '../terraform/hcl/value.ts';
+import { type Attempt, FAILS, listEntries, member, untraced } from '../terraform/hcl/value.ts';
 import { attributeIn } from '../terraform/module/overrides.ts';
 import {
   isLocalSource,
@@ -23,7 +23,7 @@ import { remember } from '../util/collections.ts';
 import { type PathTree, readIgnoredPaths, readSettings, toSetting } from './block-settings.ts';
 import type { GraphNode } from './module-graph.ts';
 import { type Instance, ModuleInstances, modulePrefix, type Repetition, scopeIn } from './module-instances.ts';
-import type { BlockReading, KnownCall, Setting, VariableSetRole } from './root.ts';
+import { type BlockReading, type KnownCall, type Setting, usesHcp, type VariableSetRole } from './root.ts';
 import type { UnitSource } from './terragrunt/branch.ts';
 import type { Unit } from './terragrunt/unit.ts';
 import { listVariableSets } from './variable-sets.ts';
@@ -54,6 +54,7 @@ interface Pending {
 }
 
 const NAMED_VALUES = ['var', 'local', 'each', 'count'];
+const MAX_ITEMS = 100;
 
 /** `pathsOf` gives the arguments that advisories ask of a type. */
 export function rootReader(
@@ -89,7 +90,10 @@ export function rootReader(
     }
     const calls = root.isRoot ? findKnownCalls(root, catalog) : [];
     if (pending.length + calls.length > 0) await readPending(root, [...pending, ...calls]);
-    return { resources, calls: calls.map(({ module, readings }) => ({ module, readings })) };
+    return {
+      resources,
+      calls: calls.flatMap(({ module, readings }) => (readings.length > 0 ? { module, readings } : [])),
+    };
   };
 }
 
@@ -145,8 +149,8 @@ function readBlock(block: ResourceBlock, trees: readonly PathTree[], instance: I
 function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (Pending & KnownCall)[] {
   const found: (Pending & KnownCall)[] = [];
   const add = (node: GraphNode, source: string, read: (module: RegistryModule) => Pending['read']): void => {
-    const module = findRegistryModule(catalog.registryModules(), source);
-    if (module) found.push({ node, module, readings: [], read: read(module) });
+    for (const module of listRegistryModules(catalog.registryModules(), source))
+      found.push({ node, module, readings: [], read: read(module) });
   };
   const isFollowed = (call: ModuleCall): boolean =>
     nodes.some(({ callers }) => callers.some((each) => each.call === call));
@@ -158,9 +162,9 @@ function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (P
         node,
         source,
         (module) => (modules) =>
-          modules.ofCall(node, call).map((each) => {
+          modules.ofCall(node, call).flatMap((each) => {
             const place = each.call ?? { file: call.file, line: call.line };
-            return readInputs(module, each.input, {
+            return readCall(module, each.input, {
               address: each.prefix.slice(0, -1),
               place,
               disabled: each.disabled,
@@ -172,15 +176,30 @@ function findKnownCalls({ nodes, unitSource }: RootToRead, catalog: Catalog): (P
   if (nodes[0] && unitSource && !unitSource.local && !nodes.some(({ via, callers }) => via && callers.length === 0)) {
     const { file, line, address } = unitSource;
     const block = { address: 'inputs', place: { file, line }, disabled: false };
-    add(nodes[0], address, (module) => (_, variable) => [readInputs(module, variable, block)]);
+    add(nodes[0], address, (module) => (_, variable) => readCall(module, variable, block));
   }
   return found;
+}
+
+type CallSite = Pick<BlockReading, 'address' | 'place' | 'disabled'>;
+
+/** One reading for each resource that the entry stands for. If its items are not known, one whose item is unknown. */
+function readCall(module: RegistryModule, input: (name: string) => Attempt, site: CallSite): BlockReading[] {
+  if (!module.each) return [readInputs(module, input, site)];
+  const given = input(module.each);
+  if (given === FAILS || untraced(given) === null) return [];
+  const entries = listEntries(given);
+  const items = entries && entries.length <= MAX_ITEMS ? entries.map(([, item]) => item) : [undefined];
+  const shared = new Map<string, Attempt>();
+  return items.map((item) =>
+    readInputs(module, (name) => (name === 'each' ? item : remember(shared, name, input)), site),
+  );
 }
 
 function readInputs(
   module: RegistryModule,
   input: (name: string) => Attempt,
-  { address, place, disabled }: Pick<BlockReading, 'address' | 'place' | 'disabled'>,
+  { address, place, disabled }: CallSite,
 ): BlockReading {
   const known = new Map<string, Setting>();
   const settingOf = (path: string): Setting =>
@@ -195,7 +214,9 @@ function readInputs(
       const name = findInput(module, path, readInput);
       return [
         path,
-        name === undefined ? toSetting(null, place) : { ...settingOf(name), value: read(path), input: name },
+        name === undefined
+          ? toSetting(null, place)
+          : { ...settingOf(name), value: read(path), input: name.replace(/^each\./, `${module.each}.*.`) },
       ];
     }),
   );
@@ -217,6 +238,7 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
     loaded: await variables.loaded(),
     ways: unit ? await unit.possibleVariables() : [NO_UNIT],
     others: await variables.others(),
+    hasWorkspace: usesHcp(top.module.backend),
   });
 
   const budget = { steps: MAX_ROOT_STEPS };
@@ -226,17 +248,20 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
     const modules = new ModuleInstances({ values, rootVariable, budget, keepsDisabled });
     return pending.map((each) => each.read(modules, rootVariable));
   };
-  const add = (all: readonly BlockReading[][], role: VariableSetRole): void => {
+  const add = (all: readonly BlockReading[][], role: VariableSetRole, onlyConfirms = false): void => {
     for (const [index, known] of found.entries()) {
-      for (const reading of all[index] ?? [])
-        remember(known, readingKey(reading), () => ({ reading, sets: new Set<VariableSetRole>() })).sets.add(role);
+      for (const reading of all[index] ?? []) {
+        const key = readingKey(reading);
+        if (onlyConfirms && !known.has(key)) continue;
+        remember(known, key, () => ({ reading, sets: new Set<VariableSetRole>() })).sets.add(role);
+      }
     }
   };
   const byDefault = readAll((name) => {
     used.add(name);
     return sets[0]?.get(name);
   }, true);
-  for (const [index, { role, changes, get }] of sets.entries()) {
+  for (const [index, { role, changes, get, onlyConfirms }] of sets.entries()) {
     if (budget.steps <= 0 && index > 0) {
       // The remaining files are not read, so whatever depends on a variable is not judged.
       add(
@@ -246,7 +271,7 @@ async function readPending({ dir, nodes, unit, variables }: RootToRead, pending:
       break;
     }
     // A file that sets nothing which the blocks depend on changes none of them.
-    add(changes(used) ? readAll(get, false) : byDefault, role);
+    add(changes(used) ? readAll(get, false) : byDefault, role, onlyConfirms);
     budget.steps -= pending.length;
     await top.reader.repoFiles.pace();
   }
