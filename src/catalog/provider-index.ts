@@ -39,7 +39,11 @@ export function indexFor(catalog: Catalog, provider: string): ProviderIndex {
   if (!known) {
     const filed = [...catalog.advisories, ...catalog.indexed, ...Object.values(catalog.imported.table.products)];
     const withRetirements = new Set(filed.map((each) => each.provider));
-    const names = [...catalog.providers.keys(), ...withRetirements].flatMap((name) => [name, ...twinsOf(name)]);
+    const withGaps = new Set(catalog.imported.table.gaps.map((gap) => gap.provider));
+    const names = [...catalog.providers.keys(), ...withRetirements, ...withGaps].flatMap((name) => [
+      name,
+      ...twinsOf(name),
+    ]);
     known = new Map(names.map((name) => [name, once(() => buildIndex(catalog, name, withRetirements))]));
     indexes.set(catalog, known);
   }

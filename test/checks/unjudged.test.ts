@@ -17,6 +17,7 @@ test.each([
   ['aws_mwaa_environment', 'count = 0\nairflow_version = "2.4.3"', []],
   ['azurerm_synapse_spark_pool', 'spark_version = "3.4"', ['spark_version']],
   ['azurerm_synapse_spark_pool', 'spark_version = "3.2"', []],
+  ['aws_elasticache_cluster', 'engine = "memcached"\nengine_version = "1.4.5"', ['engine_version']],
   ['aws_glue_job', 'glue_version = 2.0', ['glue_version']],
   ['aws_glue_job', 'glue_version = "5.0"', []],
   ['aws_bedrockagent_agent', 'foundation_model = "anthropic.claude-v2"', ['foundation_model']],
@@ -26,5 +27,14 @@ test.each([
   ['aws_lambda_function', 'package_type = "Image"', []],
 ])('%s with %j leaves %j not judged', async (type, body, paths) => {
   const { roots } = await scanOf({ 'main.tf': AWS + resource(type, body) });
+  expect(roots[0]?.unjudged.map(({ path }) => path)).toEqual(paths);
+});
+
+test.each([
+  ['Microsoft.ContainerService/managedClusters', ['type']],
+  ['Microsoft.Network/virtualNetworks', []],
+])('an AzAPI block for %s leaves %j not judged', async (type, paths) => {
+  const azapi = 'terraform {\n  required_providers {\n    azapi = { source = "Azure/azapi" }\n  }\n}\n';
+  const { roots } = await scanOf({ 'main.tf': azapi + resource('azapi_resource', `type = "${type}@2025-01-01"`) });
   expect(roots[0]?.unjudged.map(({ path }) => path)).toEqual(paths);
 });
