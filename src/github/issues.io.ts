@@ -25,8 +25,6 @@ export interface IssueJson {
 
 export const PAGE = { per_page: 100 };
 
-type Editor = { readonly __typename: string; readonly login: string } | null;
-
 const EDITOR = `query ($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { issueOrPullRequest(number: $number) { ... on Comment { editor { __typename login } } } }
 }`;
@@ -57,9 +55,11 @@ export async function canWrite({ octokit, name }: RepositoryClient, username: st
 export function issuesApi(client: RepositoryClient): Issues {
   const { octokit, name, login } = client;
   const { issues } = octokit.rest;
-  const editorOf = async (number: number): Promise<Editor> => {
-    type Answer = { repository: { issueOrPullRequest: { editor: Editor } } };
-    return (await octokit.graphql<Answer>(EDITOR, { ...name, number })).repository.issueOrPullRequest.editor;
+  const editorOf = async (number: number): Promise<string | null> => {
+    type Answer = { repository: { issueOrPullRequest: { editor: { __typename: string; login: string } | null } } };
+    const { editor } = (await octokit.graphql<Answer>(EDITOR, { ...name, number })).repository.issueOrPullRequest;
+    // GraphQL leaves the suffix off a bot's login, which may then be a person's too.
+    return editor && (editor.__typename === 'Bot' ? editor.login.replace(/(\[bot\])?$/, '[bot]') : editor.login);
   };
   return {
     async listOurs(state) {
@@ -92,13 +92,11 @@ export function issuesApi(client: RepositoryClient): Issues {
     },
     async editorCanWrite(number) {
       const editor = await editorOf(number);
-      return editor !== null && canWrite(client, editor.login);
+      return editor !== null && canWrite(client, editor);
     },
     async editorIsAuthor(number) {
-      const editor = await editorOf(number);
       const { user } = (await issues.get({ ...name, issue_number: number })).data;
-      // GraphQL leaves the suffix off a bot's login.
-      return editor !== null && user?.login === editor.login + (editor.__typename === 'Bot' ? '[bot]' : '');
+      return user?.login === (await editorOf(number));
     },
   };
 }

@@ -152,6 +152,8 @@ test.each(graphqlEnum('DefaultRepositoryPermissionField'))(
     const counts = ['write', 'admin'].includes(level);
     expect(await host.reviews.approvers(pull.number, head)).toEqual(counts ? ['maintainer'] : []);
     expect(await host.issues.editorCanWrite(pull.number)).toBe(counts);
+    repo.edit(pull, '', 'maintainer[bot]');
+    expect(await host.issues.editorCanWrite(pull.number)).toBe(false);
   },
 );
 

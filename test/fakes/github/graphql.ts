@@ -8,6 +8,8 @@ import { type Caller, ok, Refusal } from './route.ts';
 import { readExtract } from './schemas.ts';
 
 const NO_COMMIT = '0'.repeat(40);
+/** The extract leaves out this published type, of which a query reads only what every actor has. */
+const BOT = ' type Bot implements Actor { avatarUrl(size: Int): URI! login: String! resourcePath: URI! url: URI! }';
 
 /** Most tests send no query, so it is loaded by the first. */
 const library = (): typeof import('graphql') => createRequire(import.meta.url)('graphql');
@@ -15,7 +17,7 @@ let schema: GraphQLSchema | undefined;
 
 export function publishedGraphql() {
   if (!schema) {
-    schema = library().buildSchema(readExtract('graphql').schema);
+    schema = library().buildSchema(readExtract('graphql').schema + BOT);
     (schema.getType('GitObjectID') as GraphQLScalarType).parseValue = (value) => {
       if (!/^[0-9a-f]{40}$/.test(String(value))) throw new Error('not a Git object ID');
       return value;
@@ -48,7 +50,8 @@ function itemNode(caller: Caller, repo: FakeRepository, { number, editor, pull }
   return {
     __typename: pull ? 'PullRequest' : 'Issue',
     id: `PR_${repo.id}_${number}`,
-    editor: editor && { __typename: 'User', login: editor },
+    // Unlike REST, it gives a bot's login without the suffix.
+    editor: editor && { __typename: editor.endsWith('[bot]') ? 'Bot' : 'User', login: editor.replace('[bot]', '') },
     isMergeQueueEnabled: repo.hasMergeQueue,
     isInMergeQueue: pull?.queue === 'queued',
     timelineItems: { nodes: pull?.queue === 'removed' ? [{ __typename: 'RemovedFromMergeQueueEvent' }] : [] },
