@@ -118,6 +118,20 @@ test.each([
   expect(ticks()).toEqual([]);
 });
 
+test('a tick that is taken back during a pass in an outage is not put back', async () => {
+  const { repo, pass, registry, machine } = await start({ ...app('a'), [CONFIG]: `${NO_PLANS}dashboard: true` });
+  await pass(repo);
+  const issue = repo.issues[0]!;
+  tickBox(repo, 'to 1.2.0');
+  machine.cacheDir = tempDir();
+  registry.inject(/net\/x\/1\.2\.0/, () => {
+    issue.body = issue.body.replace('[x]', '[ ]');
+    return { status: 503, headers: { 'retry-after': '600' } };
+  });
+  await pass(repo);
+  expect(issue.body).not.toContain('[x]');
+});
+
 test('production takes only the release that development has merged', async () => {
   const rules = 'rules: [{ paths: [dev], group: dev }, { paths: [prod], group: prod, after: dev }]';
   const { repo, pass, modules } = await start({ ...app('dev'), ...app('prod'), [CONFIG]: MODULES + rules });

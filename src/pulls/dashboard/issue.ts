@@ -78,11 +78,12 @@ async function write({ issue }: Dashboard, body: string, issues: Issues): Promis
   if (!issue)
     return (await issues.listOurs('all')).some(isDashboard) ? null : issues.create({ title: DASHBOARD_TITLE, body });
   if (withoutDataDate(issue.body.trim()) === withoutDataDate(body)) return issue;
-  // A box that was checked during the reconcile is left for the next one, and a close is final.
+  // A box that was checked, or a kept one that was cleared, during the reconcile is left for the next one. A close is final.
   const current = await issues.get(issue.number);
   if (current.closedAt !== null) return null;
-  const seen = checkedBoxes(issue.body);
-  if (checkedBoxes(current.body).every((box) => seen.includes(box))) await issues.update(issue.number, { body });
+  const [seen, ticked] = [checkedBoxes(issue.body), checkedBoxes(current.body)];
+  if (ticked.every((box) => seen.includes(box)) && checkedBoxes(body).every((box) => ticked.includes(box)))
+    await issues.update(issue.number, { body });
   return issue;
 }
 
