@@ -61,6 +61,7 @@ const registry = await startRegistry({
       '1.2.0': needs('>= 1.0', engine('<= 1.5.7')),
     },
     'acme/swap/x': { '1.0.0': { 'main.tf': requires('>= 1.0', 'gadget') }, '1.1.0': needs('>= 1.0') },
+    'acme/shed/x': { '1.0.0': needs('< 1.5', resource('gadget_thing')), '1.1.0': needs('>= 1.0') },
     'acme/more/x': { '1.0.0': needs('>= 1.0'), '1.1.0': needs('>= 1.0', resource('gadget_thing')) },
     'acme/back/x': {
       '1.0.0': needs('>= 1.0'),
@@ -260,6 +261,28 @@ describe('providers and the engine', () => {
       for (const root of ['a', 'b']) place(join(dir, 'lock.hcl'), join(dir, root, LOCK));
       return dir;
     };
+
+    describe("where a module moves for a provider's sake, and needs one provider fewer", () => {
+      const [shed, both] = [call('shed', '1.0.0'), `${GADGET}\n${lock('1.0.0', WIDGET)}`];
+      const lift = (dir: string) =>
+        upgrade(
+          dir,
+          { only: { kind: 'provider', name: 'hashicorp/widget' }, to: '2.1.0', overrides: { groupBy: 'all' } },
+          ['providers'],
+        );
+
+      test.each([symlinkSync, copyFileSync])('loses the entry (%#)', async (place) => {
+        const { after, moves } = await lift(linked(shed, shed, both, place));
+        expect(moves).toEqual(['a 1.0.0 2.1.0', 'b 1.0.0 2.1.0']);
+        expect((after['lock.hcl'] ?? after[`a/${LOCK}`])?.match(/\w+(?=" \{)/g)).toEqual(['widget']);
+      });
+
+      test('stays while another root needs it', async () => {
+        const { moves, blocked } = await lift(linked(shed, widget('>= 1.0') + resource('gadget_thing'), both));
+        expect(moves).toEqual([]);
+        expect(blocked[0]?.reason).toContain('would have to move to 1.1.0, but then only some of the roots');
+      });
+    });
 
     test.each([calls('m', '../m'), call('swap', '1.0.0')])('changes once both agree: %j', async (other) => {
       const { after, proposals, blocked } = await upgrade(linked(calls('m', '../m'), other, GADGET));

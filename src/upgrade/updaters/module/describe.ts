@@ -8,7 +8,7 @@ import { ENGINE_NAMES, shortName } from '../../../terraform/provider.ts';
 import { crossesMajor, majorLine } from '../../../terraform/version.ts';
 import { groupBy, sortedUnique } from '../../../util/collections.ts';
 import { code, plain } from '../../../util/markdown.ts';
-import { backticked, clip, count, joinFirst, joinSentences, joinWords, nameList } from '../../../util/words.ts';
+import { backticked, clip, count, joinFirst, joinSentences, joinWords } from '../../../util/words.ts';
 import { canMeet, pinnedEngines } from '../../modules/engine-need.ts';
 import { groupFindings, isMajor, rootDirs, rootsPhrase } from '../../proposal.ts';
 import type { ProposalText, Update, UpgradeContext } from '../../updater.ts';
@@ -24,14 +24,14 @@ import {
   versionsPhrase,
 } from '../provider/describe.ts';
 import type { ProviderMisfit } from '../provider/follow.ts';
+import { describeSplit } from '../provider/tidy-locks.ts';
 import type { Move } from '../provider/types.ts';
 import type { ModuleChange } from './change.ts';
 import type { ModuleObstacle, Take } from './choose-release.ts';
 import { fixedInside } from './trial.ts';
 
 function describeProvider({ provider, needs, why }: ProviderMisfit): string {
-  if (why.kind === 'shared-lock')
-    return `only some of the roots that share \`${why.lock}\` would need ${shortName(provider)}, so a read-only \`init\` would fail in ${nameList(why.idle, backticked, 3)}. Replace each link to that lock with a copy of it`;
+  if (why.kind === 'shared-lock') return describeSplit(why);
   const needed = `it needs ${shortName(provider)}${needs && ` \`${needs}\``}`;
   if (why.kind === 'blocked') return `${needed}. ${why.reason.replace(/\.$/, '')}`;
   return `${needed}, ${

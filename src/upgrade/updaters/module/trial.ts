@@ -12,7 +12,8 @@ import { unmetEngineNeed } from '../../modules/engine-need.ts';
 import type { ModulePin, ModuleRelease } from '../../modules/pins.ts';
 import { bumpedVersions } from '../../modules/pins.ts';
 import type { UpgradeRoot, UpgradeRoots } from '../../roots.ts';
-import type { ChangedRoot, Follow, Followers, ProviderMisfit } from '../provider/follow.ts';
+import type { Follow, Followers, ProviderMisfit } from '../provider/follow.ts';
+import type { ChangedRoot } from '../provider/tidy-locks.ts';
 
 /** One root's call. Roots that share the file that holds it must take one release. */
 export interface Caller extends UpgradeRoot {

@@ -1,17 +1,13 @@
 // What other releases of its modules do to a root's providers: which must move, and what changes in its lock.
 
 import { termsOf } from '../../../scan/effective.ts';
-import type { ProviderUse, RootModule } from '../../../scan/root.ts';
+import type { ProviderUse } from '../../../scan/root.ts';
 import { connectedGroups, filesBehind } from '../../../scan/ties.ts';
 import { canonicalConstraint, satisfies } from '../../../terraform/constraint.ts';
-import type { RepoFiles } from '../../../terraform/files/repo-files.ts';
-import type { LockEntry } from '../../../terraform/lock.ts';
 import { callId } from '../../../terraform/module/types.ts';
-import { providerName } from '../../../terraform/provider.ts';
 import { compareVersions, crossesMajor } from '../../../terraform/version.ts';
 import type { NonEmpty } from '../../../util/collections.ts';
 import { once, sortedUnique } from '../../../util/collections.ts';
-import { lineEndingOf } from '../../../util/edit.ts';
 import { isOutage, ProblemError } from '../../../util/problem.ts';
 import type { UpgradeRoot, UpgradeRoots } from '../../roots.ts';
 import type { ChangeEdits, UpgradeContext, VersionLimit } from '../../updater.ts';
@@ -21,12 +17,16 @@ import { editLock, editMove } from './edit.ts';
 import { constraintEdits, recordAfter } from './move.ts';
 import { capsRefusing, dateOutage, isOldEnough, offeredTo, preferredVersion } from './pick-version.ts';
 import { chooseMoves } from './solve.ts';
+import {
+  type ChangedRoot,
+  type DroppedEntry,
+  isUnused,
+  type SplitLock,
+  tidyLocks,
+  useOf,
+  withoutEntries,
+} from './tidy-locks.ts';
 import type { Candidate, Group, Move } from './types.ts';
-
-/** A root as it is, and as it would be with the new module releases. */
-export interface ChangedRoot extends UpgradeRoot {
-  readonly after: RootModule;
-}
 
 /** Why a root cannot have the provider that a module's release needs. */
 export interface ProviderMisfit {
@@ -37,8 +37,7 @@ export interface ProviderMisfit {
   readonly why:
     | { readonly kind: 'stays' | 'major' | 'none' | 'downgrade' | 'tests' }
     | { readonly kind: 'blocked'; readonly reason: string }
-    /** The lock would hold it for other roots, and a read-only `init` refuses that in the `idle` ones. */
-    | { readonly kind: 'shared-lock'; readonly lock: string; readonly idle: readonly string[] };
+    | SplitLock;
 }
 
 /** An entry that keeps its version and records other constraints, or that is new. */
@@ -51,8 +50,7 @@ interface Relock {
 export interface Followers {
   readonly moves: readonly Move[];
   readonly relocks: readonly Relock[];
-  /** The entries of providers that nothing asks for any more. A read-only `init` refuses those. */
-  readonly dropped: readonly { readonly root: RootModule; readonly entry: LockEntry }[];
+  readonly dropped: readonly DroppedEntry[];
 }
 
 /** `versions` are the module releases, and a fix may take a provider's major where `majors` is `needed`. */
@@ -61,18 +59,6 @@ export type Follow = (
   versions: ReadonlyMap<string, string>,
   isFix: boolean,
 ) => Promise<Followers | ProviderMisfit>;
-
-function useOf({ providers }: RootModule, provider: string): ProviderUse | undefined {
-  return providers.find(({ source }) => source === provider);
-}
-
-function isUnused(use: ProviderUse | undefined): boolean {
-  return !use || (use.onlyLocked && use.constraints.length === 0);
-}
-
-function isNeeded(root: RootModule, provider: string): boolean {
-  return !isUnused(useOf(root, provider)) || root.testProviders.includes(provider);
-}
 
 function recordOf(use: ProviderUse | undefined): string | undefined {
   return use && canonicalConstraint(termsOf(use.constraints));
@@ -146,6 +132,7 @@ export function providerFollower(
     const { changes, blocked, problems } = await chooseMoves(candidates, {
       ...context,
       to,
+      editable,
       frozen,
       withModuleVersions,
     });
@@ -167,37 +154,6 @@ export function providerFollower(
     const [was] = isNew || entry.library ? [] : await candidatesOf(use.source, [entry]);
     if (was && compareVersions(now.current, was.current) < 0) return { kind: 'downgrade' };
     return was && crossesMajor(was.current, now.current) ? null : now.current;
-  }
-
-  /** A lock that is a link can serve several roots. Each is given as it would be. */
-  function lockUsers({ root, realPath }: ChangedRoot, changed: readonly ChangedRoot[]): RootModule[] {
-    const file = root.lock && realPath(root.lock.file);
-    return (tied().get(root.dir) ?? [])
-      .filter((other) => other.root.lock && realPath(other.root.lock.file) === file)
-      .map((other) => changed.find((each) => each.root.dir === other.root.dir)?.after ?? other.root);
-  }
-
-  /** The entries that leave a lock. It cannot serve its roots once only some of them need an entry. */
-  function tidyLocks(changed: readonly ChangedRoot[]): Pick<Followers, 'dropped'> | ProviderMisfit {
-    const dropped = new Map<string, Followers['dropped'][number]>();
-    for (const entry of changed) {
-      const { root, after, realPath } = entry;
-      if (!root.lock || after.status !== 'complete') continue;
-      for (const provider of sortedUnique([...root.providers, ...after.providers].map(({ source }) => source))) {
-        const lockEntry = useOf(root, provider)?.lockEntry;
-        const isGone = lockEntry && isNeeded(root, provider) && !isNeeded(after, provider);
-        if (!isGone && (useOf(root, provider) || !isNeeded(after, provider))) continue;
-        const users = lockUsers(entry, changed);
-        const idle = users.filter((user) => user.status === 'complete' && !isNeeded(user, provider));
-        const lock = realPath(root.lock.file);
-        if (isGone && idle.length === users.length) dropped.set(`${lock} ${provider}`, { root, entry: lockEntry });
-        else if (idle.length > 0) {
-          const why = { kind: 'shared-lock', lock, idle: idle.map(({ dir }) => dir) } as const;
-          return { kind: 'provider', dir: root.dir, provider, needs: '', why };
-        }
-      }
-    }
-    return { dropped: [...dropped.values()] };
   }
 
   return async (changed, versions, isFix) => {
@@ -226,8 +182,10 @@ export function providerFollower(
       moves.push(...along);
       relocks.push(...settled.filter(({ entry }) => !moved.has(entry.root.dir)));
     }
-    const tidied = tidyLocks(changed);
-    return 'kind' in tidied ? tidied : { moves, relocks, ...tidied };
+    const tidied = tidyLocks(changed, editable);
+    if ('kind' in tidied)
+      return { kind: 'provider', dir: tidied.dir, provider: tidied.provider, needs: '', why: tidied };
+    return { moves, relocks, dropped: [...tidied, ...moves.flatMap(({ dropped }) => dropped)] };
   };
 }
 
@@ -235,7 +193,6 @@ export async function editFollowers(
   { moves, relocks, dropped }: Followers,
   context: UpgradeContext,
 ): Promise<ChangeEdits> {
-  const { repoFiles } = context;
   const all: ChangeEdits[] = [];
   for (const move of moves) all.push(await editMove(move, context));
   const edits = new Map(
@@ -251,30 +208,5 @@ export async function editFollowers(
     const locked = { root: entry.after, use, settings, realPath: entry.realPath, unseenTerms: [] };
     all.push(await editLock(locked, version, recordAfter(locked, edits), context));
   }
-  return dropped.reduce((edits, each) => withoutEntry(edits, each, repoFiles), joinEdits(all));
-}
-
-function withoutEntry(
-  edits: ChangeEdits,
-  { root, entry }: Followers['dropped'][number],
-  repoFiles: RepoFiles,
-): ChangeEdits {
-  const path = repoFiles.canonicalPath(root.lock?.file ?? '');
-  const lock = repoFiles.read(path) ?? '';
-  // The blank line before an entry goes with it, so that an entry added next to it stands apart.
-  const gap = /(\r?\n){0,2}$/.exec(lock.slice(Math.max(0, entry.start - 4), entry.start))?.[0] ?? '';
-  const start = entry.start - gap.length;
-  // A new entry that sorts just before this one would land inside what is removed.
-  const others = edits.splices.map((splice) =>
-    splice.path === path && splice.start === entry.start && splice.end === entry.start
-      ? { path, start, end: start, text: (gap || lineEndingOf(lock)) + splice.text.trimEnd() }
-      : splice,
-  );
-  const row = { kind: 'lock', file: path, line: entry.versionLine, from: entry.version, to: 'not locked' } as const;
-  const note = `Nothing requires \`${providerName(entry.address)}\` any more, so it leaves the lock. While the state holds its resources, \`init\` adds it again.`;
-  return {
-    splices: [...others, { path, start, end: entry.end, text: '' }],
-    rows: [...edits.rows, row],
-    notes: [...edits.notes, note],
-  };
+  return withoutEntries(joinEdits(all), dropped, context.repoFiles);
 }

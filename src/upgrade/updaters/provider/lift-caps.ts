@@ -21,13 +21,14 @@ import {
   offeredTo,
   preferredVersion,
 } from './pick-version.ts';
+import { tidyLocks } from './tidy-locks.ts';
 import type { Candidate } from './types.ts';
 import { type Choice, type Group, type ModuleStuck, moduleLabel, type Policy, type Reason } from './types.ts';
 
 export interface SolveContext
   extends UpgradeContext,
     FindingContext,
-    Pick<UpgradeRoots, 'withModuleVersions' | 'frozen'> {}
+    Pick<UpgradeRoots, 'withModuleVersions' | 'editable' | 'frozen'> {}
 
 /** Each one is a download. */
 const MAX_RELEASES_TRIED = 100;
@@ -35,7 +36,7 @@ const MAX_RELEASES_TRIED = 100;
 /** A module is bumped only for a fix or on request, since its new release brings changes of its own. Throws in an outage. */
 export async function chooseWithModules(group: Group, context: SolveContext): Promise<Choice> {
   const policy: Policy = context;
-  const capped: Choice = { group, policy, to: chooseVersion(group, policy), bumps: [], moduleReasons: [] };
+  const capped: Choice = { group, policy, to: chooseVersion(group, policy), bumps: [], dropped: [], moduleReasons: [] };
   const target = chooseVersion(group, policy, true);
   if (target === capped.to) {
     const preferred = preferredVersion(group, policy);
@@ -80,18 +81,23 @@ async function liftCaps(
   group: Group,
   to: string,
   context: SolveContext,
-): Promise<{ group: Group; bumps: ModuleBump[] } | ModuleStuck> {
+): Promise<Pick<Choice, 'group' | 'bumps' | 'dropped'> | ModuleStuck> {
   const bumps = new Map<string, ModuleBump>();
   let lifted = group;
   // Calls to one release of a module show as one cap, so lifting it can reveal the next call.
   for (;;) {
     const call = capsRefusing(lifted, to).find((cap) => cap.call)?.call;
-    if (!call) return { group: lifted, bumps: [...bumps.values()] };
+    if (!call) break;
     const found = await lowestLift(call, lifted, [...bumps.values()], to, context);
     if ('kind' in found) return found;
     bumps.set(callId(call), found.bump);
     lifted = found.group;
   }
+  const changed = group.map((each, index) => ({ ...each, after: (lifted[index] as Candidate).root }));
+  const tidied = tidyLocks(changed, context.editable);
+  if (!('kind' in tidied)) return { group: lifted, bumps: [...bumps.values()], dropped: tidied };
+  const { pin, release } = [...bumps.values()][0] as ModuleBump;
+  return { kind: 'module-splits-lock', call: pin.call, version: release.version, split: tidied };
 }
 
 async function lowestLift(

@@ -124,7 +124,7 @@ export function lowestCurrent(roots: readonly Move['upgradedRoots'][number][]): 
  * The roots `apart` share a module with the group, and must keep their version.
  */
 export function moveFor(choice: Choice, apart: readonly Candidate[]): Move | string | null {
-  const { group, to, bumps } = choice;
+  const { group, to, bumps, dropped } = choice;
   const ahead = group.find(({ from }) => compareVersions(from, to) > 0);
   if (ahead) {
     return `The lock of \`${ahead.root.dir}\` holds ${ahead.from}, above what its constraints allow. Make the two agree.`;
@@ -165,9 +165,12 @@ export function moveFor(choice: Choice, apart: readonly Candidate[]): Move | str
   const settings = first.candidate.settingsFor(first.candidate.current, to);
   const crosses = candidates.some(({ current }) => crossesMajor(current, to));
   // A major needs a review of its own, so only a rule that names a group puts it with other majors.
-  const isJoined = settings.group !== undefined || (settings.groupBy === 'all' && !crosses);
+  const mayJoin = settings.group !== undefined || (settings.groupBy === 'all' && !crosses);
+  // Another upgrade may edit the entry that this one takes out of the lock.
+  const exclusive = dropped.length > 0;
+  const isJoined = mayJoin && !exclusive;
   return {
-    ...{ provider, to, upgradedRoots, lockOnlyRoots, bumps, settings },
+    ...{ provider, to, upgradedRoots, lockOnlyRoots, bumps, dropped, exclusive, settings },
     updates: [first.upgrade, ...rest.map(({ upgrade }) => upgrade)],
     triggers: upgradedRoots.flatMap(({ candidate, upgrade }) => (candidate.asked ? upgrade : [])),
     topic: `${isJoined ? 'all' : `${withoutBeta(provider)}@${majorOf(to)}`}${crosses ? '-major' : ''}`,

@@ -12,6 +12,7 @@ import type { Blocker, Frozen } from '../../blockers.ts';
 import type { ModuleBump } from '../../modules/pins.ts';
 import type { UpgradeRoot } from '../../roots.ts';
 import type { Change, Update, UpgradeContext, VersionLimit } from '../../updater.ts';
+import type { DroppedEntry, SplitLock } from './tidy-locks.ts';
 
 /** A limit on the version that an upgrade cannot edit away. */
 export interface Cap {
@@ -73,6 +74,7 @@ export type ModuleStuck = { readonly call: RemoteCall } & (
   | { readonly kind: 'module-not-pinned' | 'module-is-newest' }
   | { readonly kind: 'module-not-searched'; readonly error: string }
   | { readonly kind: 'module-never-fits'; readonly version: string }
+  | { readonly kind: 'module-splits-lock'; readonly version: string; readonly split: SplitLock }
 );
 
 export type Policy = Pick<UpgradeContext, 'today' | 'major' | 'to'>;
@@ -117,6 +119,8 @@ export interface Move extends Change {
   /** They call an edited module but keep their version, so only the constraints in their locks change. */
   readonly lockOnlyRoots: readonly Candidate[];
   readonly bumps: readonly ModuleBump[];
+  /** What only the old releases of the bumped modules needed. */
+  readonly dropped: readonly DroppedEntry[];
 }
 
 export type Given = UpgradeRoot &
@@ -130,11 +134,10 @@ export function isEditable({ via, computed }: ProviderConstraint): boolean {
   return via === null && !computed;
 }
 
-export interface Choice {
+export interface Choice extends Pick<Move, 'bumps' | 'dropped'> {
   readonly group: Group;
   readonly policy: Policy;
   readonly to: string;
-  readonly bumps: readonly ModuleBump[];
   /** What was found about newer releases of the remote modules that cap it. */
   readonly moduleReasons: readonly Reason[];
 }

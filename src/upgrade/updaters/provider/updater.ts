@@ -16,6 +16,7 @@ import { type CapChange, capRoots, describeCaps, type Floating, findFloating } f
 import { migrateMoves } from './migration.ts';
 import { keepVersionsTogether } from './shared-versions.ts';
 import { chooseMoves } from './solve.ts';
+import { withoutEntries } from './tidy-locks.ts';
 import { alignTwins } from './twins.ts';
 import type { Candidate, Move } from './types.ts';
 
@@ -54,7 +55,7 @@ export const providerUpdater: Updater<ProviderChange> = {
   },
   async choose(roots, limits, upgrade): Promise<Offer<ProviderChange>> {
     const { editable, frozen, blocked, withModuleVersions } = roots;
-    const context = { ...upgrade, ignore: upgrade.config.ignore, withModuleVersions };
+    const context = { ...upgrade, ignore: upgrade.config.ignore, editable, withModuleVersions };
     const isChosen = (dir: string, name: string): boolean =>
       isWanted({ kind: 'provider', name }, upgradeSettings(context, dir, { kind: 'provider', name }), context);
     const used = editable.flatMap(({ root, asked }) =>
@@ -92,7 +93,8 @@ export const providerUpdater: Updater<ProviderChange> = {
       ...(await capRoots(toCap, roots, context.repoFiles)),
     ]);
   },
-  edit: async (change, context) => (isCap(change) ? change.edits : editMove(change, context)),
+  edit: async (change, context) =>
+    isCap(change) ? change.edits : withoutEntries(await editMove(change, context), change.dropped, context.repoFiles),
   migrate: (changes, earlier, context) => migrateMoves(listMoves(changes), earlier, context),
   // Caps have a topic of their own, so a pull request holds only caps or only moves.
   describe: async (changes, updates, context) =>

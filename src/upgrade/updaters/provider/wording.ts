@@ -8,6 +8,7 @@ import { majorLine } from '../../../terraform/version.ts';
 import { sortedUnique } from '../../../util/collections.ts';
 import { frozenClause } from '../../blockers.ts';
 import { describeCulprit, describeLimit } from '../../updater.ts';
+import { describeSplit } from './tidy-locks.ts';
 import { type Cap, moduleLabel, type Obstacle, type Reason } from './types.ts';
 
 const MAX_CLAUSES = 3;
@@ -138,6 +139,8 @@ function describeReason(reason: Reason): string {
       return `Module ${moduleLabel(reason.call)} could not be searched for a newer release: ${reason.error}`;
     case 'module-never-fits':
       return `Module ${moduleLabel(reason.call)} has no newer release that allows ${reason.version} and needs no other change.`;
+    case 'module-splits-lock':
+      return `Module ${moduleLabel(reason.call)} would have to move to ${reason.version}, but then ${describeSplit(reason.split)}.`;
   }
 }
 
