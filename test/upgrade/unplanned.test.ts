@@ -37,7 +37,7 @@ async function compare(old: Release, next: Release, root: Release = CALL, option
   const { proposals, problems } = await proposeFor(dirOf(root), { modules, ...only, ...options });
   expect([proposals.length, problems]).toEqual([1, []]);
   const proposal = proposals[0]!;
-  const lines = unplannedLines(proposal).map((line) => line.slice(2, -1).replaceAll('`', ''));
+  const lines = unplannedLines(proposal.unplanned ?? [], 1).map((line) => line.slice(2, -1).replaceAll('`', ''));
   return { proposal, lines, held: reasonForReview(proposal) };
 }
 
@@ -82,6 +82,23 @@ describe('is named, and holds automerge', () => {
       ...both((value) => inner(runs('var.v') + block('variable "v"'), `v = ${value}`)),
     ],
     [`${EXEC} depends on module.m/bin/lib.sh, which changed`, ...both(script)],
+    [
+      `${EXEC} depends on module.m/sub/main.tf, which changed`,
+      ...both((value) => ({ 'main.tf': runs('"tofu -chdir=${path.module}/sub apply"'), 'sub/main.tf': runs(value) })),
+    ],
+    [
+      `${EXEC} depends on module.m/.ci/run.sh, which changed`,
+      ...both((value) => ({
+        'main.tf': runs('"${local.d}/.ci/run.sh"') + block('locals', 'd = path.module', `other = ${value}`),
+        '.ci/run.sh': value,
+        '.ci/lint.sh': value,
+      })),
+    ],
+    [
+      `${EXEC} depends on ${A}.for_each, which changed`,
+      ...both((value) => thing(`for_each = { k = ${value} }`, exec('each.value'))),
+    ],
+    [`${EXEC} is changed`, runs('12345678901234567890'), runs('12345678901234567891')],
     ['module.m/bin/lib.sh could not be read, so it was not compared', script('\0a'), script('\0b')],
   ])('%s (%#)', async (line, old, next) => {
     const { lines, held } = await compare(old, next);
@@ -92,6 +109,12 @@ describe('is named, and holds automerge', () => {
   test('as not compared, where the calls have no end', async () => {
     const { lines } = await compare(thing(), calls('self', './'));
     expect(lines).toEqual([expect.stringMatching(/^module\.m\.module\.self.* could not be read/)]);
+  });
+
+  test('as not compared, where many settings read a long text', async () => {
+    const many = Array.from({ length: 260 }, (_, index) => runs('local.l').replace('"a"', `"a${index}"`)).join('');
+    const release = many + block('locals', `l = "${'x'.repeat(100_000)}"`);
+    expect((await compare(release, release)).lines).toEqual(['module.m could not be read, so it was not compared']);
   });
 
   test("in OpenTofu's files", async () => {

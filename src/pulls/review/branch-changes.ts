@@ -16,11 +16,14 @@ import type { PlanResult } from '../../plan/result.ts';
 import { unplanned } from '../../plan/result.ts';
 import type { Commits } from '../../plan/runner.ts';
 import { isEndOfLife, isUrgent } from '../../scan/finding.ts';
-import type { RootModule, Scan } from '../../scan/root.ts';
-import { scanRepository } from '../../scan/scan.ts';
+import type { RootModule } from '../../scan/root.ts';
+import { type RepositoryScan, scanRepository } from '../../scan/scan.ts';
 import type { Tree } from '../../terraform/files/repo-files.ts';
+import { callId, type RemoteCall } from '../../terraform/module/types.ts';
 import type { ModuleFetcher } from '../../terraform/registry/types.ts';
 import { isVersionFilePath } from '../../terraform/version-files.ts';
+import { findUnplanned } from '../../upgrade/modules/unplanned.ts';
+import type { UnplannedChange } from '../../upgrade/proposal.ts';
 import type { InUse } from '../../upgrade/updater.ts';
 import { groupBy, sortedUnique } from '../../util/collections.ts';
 import type { Problem } from '../../util/problem.ts';
@@ -28,6 +31,7 @@ import { isOutage, ProblemError } from '../../util/problem.ts';
 import { valueOrThrow } from '../../util/yaml/yaml.ts';
 import type { Base } from '../context.ts';
 import { branchInputHashes } from '../runners/plan-inputs.ts';
+import { unplannedLines } from '../text/unplanned.ts';
 
 export interface BranchRequest {
   readonly catalog: Catalog;
@@ -42,7 +46,7 @@ export interface BranchPorts {
   readonly modules: ModuleFetcher | undefined;
 }
 
-export type BranchSides = Readonly<Record<keyof Commits, Base & { readonly scan: Scan }>>;
+export type BranchSides = Readonly<Record<keyof Commits, Base & { readonly scan: RepositoryScan }>>;
 
 /** A dependency whose version or constraints differ. A version is null when only `init` can tell it. */
 export interface VersionMove extends Dependency {
@@ -134,6 +138,24 @@ function movesIn([before, after]: [RootModule, RootModule], { base, head }: Bran
 
 export function versionMoves(sides: BranchSides): VersionMove[] {
   return pairedRoots(sides).flatMap((pair) => movesIn(pair, sides));
+}
+
+/** The lines on what no plan shows, in the roots whose remote modules differ. The branch's own edits there count too. */
+export async function unplannedOnBranch(sides: BranchSides): Promise<string[]> {
+  const releaseOf = (call: RemoteCall): string =>
+    `${callId(call)} ${call.source} ${call.version} ${call.constraint?.value}`;
+  const without = (own: RootModule, other: RootModule): RemoteCall[] => {
+    const same = new Set(other.remoteCalls.map(releaseOf));
+    return own.remoteCalls.filter((call) => !same.has(releaseOf(call)));
+  };
+  const byRoot: UnplannedChange[][] = [];
+  for (const [before, after] of pairedRoots(sides)) {
+    const [gone, come] = [without(before, after), without(after, before)];
+    if (gone.length === 0 || come.length === 0) continue;
+    const [was, now] = [await sides.base.scan.inspect(before.dir), await sides.head.scan.inspect(after.dir)];
+    byRoot.push(await findUnplanned(was, now, new Set([...gone, ...come].map(callId))));
+  }
+  return unplannedLines(byRoot.flat(), byRoot.length);
 }
 
 function pairJobs(pair: [RootModule, RootModule], sides: BranchSides, settings: JobSettings): PlanJob[] {

@@ -22,6 +22,7 @@ import {
   changesTerraform,
   problemsOfChangedRoots,
   trustedConfig,
+  unplannedOnBranch,
   type VersionMove,
   versionMoves,
   withSides,
@@ -103,8 +104,10 @@ async function gather(
   }
   const { plans, pending, missing } = await collectEvidence(tasks);
   for (const [runner, own] of byRunner(pending)) await runner.start?.(own, pull.head);
+  // No module is fetched for a fork.
+  const unplanned = pull.branch === null ? [] : await unplannedOnBranch(sides);
   // The two plans come from two commits, which the lead names.
-  return { plans: [...plans, ...lone], pending: pending.length > 0, missing, base: undefined };
+  return { plans: [...plans, ...lone], pending: pending.length > 0, missing, unplanned, base: undefined };
 }
 
 /** Gives the problem of a broken config, which pauses this too. */

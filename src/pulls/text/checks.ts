@@ -2,8 +2,9 @@ import type { CheckRun } from '../../github/types.ts';
 import { isDestructive, type PlanResult } from '../../plan/result.ts';
 import { renderEvidence } from '../../plan/text/evidence.ts';
 import { renderVerdict, VERDICT_NAMES, worstFirst } from '../../plan/text/verdict.ts';
-import { BODY_LIMIT, code, withinBytes } from '../../util/markdown.ts';
+import { BODY_LIMIT, code, fitLines, withinBytes } from '../../util/markdown.ts';
 import { count, nameList } from '../../util/words.ts';
+import { UNPLANNED_HEADING } from './unplanned.ts';
 
 export interface Shown {
   readonly plans: readonly PlanResult[];
@@ -11,6 +12,8 @@ export interface Shown {
   readonly base: string | undefined;
   /** A root that is set up for plans got none. */
   readonly missing?: boolean;
+  /** Lines on what no plan shows, for a pull request whose body we do not write. */
+  readonly unplanned?: readonly string[];
 }
 
 export const PLAN_CHECK = 'tfsunset/plan';
@@ -18,34 +21,39 @@ export const PLAN_CHECK = 'tfsunset/plan';
 const BUDGET = BODY_LIMIT - 200;
 
 /** The verdict and the evidence under `lead`. While plans are to come it stays the same, so it is written once. */
-export function evidenceText({ plans, pending, base }: Shown, lead = ''): string {
-  const top = [lead, renderVerdict(pending ? [] : plans, { pending })].filter(Boolean).join('\n\n');
+export function evidenceText({ plans, pending, base, unplanned = [] }: Shown, lead = ''): string {
+  // A character takes up to three bytes, and the evidence needs room too.
+  const lines = fitLines(unplanned, BUDGET / 6, (cut) => `- And ${cut} more.`).join('\n');
+  const top = [lead, renderVerdict(pending ? [] : plans, { pending }), lines && UNPLANNED_HEADING + lines]
+    .filter(Boolean)
+    .join('\n\n');
   if (pending) return top;
   return withinBytes(BUDGET, (budget) =>
     `${top}\n\n${renderEvidence(plans, { base, budget: budget - top.length })}`.trimEnd(),
   );
 }
 
-function checkConclusion({ plans, missing }: Shown): CheckRun['conclusion'] {
+function checkConclusion({ plans, missing, unplanned = [] }: Shown): CheckRun['conclusion'] {
   const harms = ({ verdict, changes }: PlanResult): boolean =>
     verdict === 'differs' || verdict === 'failed' || changes.some(isDestructive);
   if (plans.some(harms)) return 'failure';
   if (missing) return 'action_required';
   const same = plans.length > 0 && plans.every(({ verdict, evidence }) => verdict === 'same' && evidence === 'plan');
-  return same ? 'success' : 'neutral';
+  return same && unplanned.length === 0 ? 'success' : 'neutral';
 }
 
 export function planCheck(shown: Shown, lead = ''): CheckRun {
-  const { plans, pending } = shown;
+  const { plans, pending, unplanned = [] } = shown;
   const summary = evidenceText(shown, lead);
   if (pending) return { name: PLAN_CHECK, conclusion: null, title: 'Plan: pending', summary };
   const verdict = worstFirst(plans)[0]?.verdict ?? 'not-run';
   const alike = plans.filter((plan) => plan.verdict === verdict).length;
   const share = plans.length > 1 ? ` in ${alike} of ${count(plans.length, 'comparison')}` : '';
+  const beyond = unplanned.length > 0 ? `, with ${count(unplanned.length, 'point')} that no plan shows` : '';
   return {
     name: PLAN_CHECK,
     conclusion: checkConclusion(shown),
-    title: `Plan: ${VERDICT_NAMES[verdict]}${share}`,
+    title: `Plan: ${VERDICT_NAMES[verdict]}${share}${beyond}`,
     summary,
   };
 }

@@ -25,7 +25,7 @@ import { count, joinWords } from '../../util/words.ts';
 import { failureLine } from '../post-upgrade/text.ts';
 import { findingLine, placesPhrase, stillOpenLines } from './findings.ts';
 import { describeCodeChange, describeMigrationTask, hazardLines, itemLines, MAX_LINE } from './items.ts';
-import { unplannedLines } from './unplanned.ts';
+import { UNPLANNED_HEADING, unplannedLines } from './unplanned.ts';
 
 interface Steps {
   /** What the new version refuses, one line for each. */
@@ -118,7 +118,7 @@ export function renderProposal(proposal: Proposal, { plans, pending, base, budge
     ...hazardLines(touchedHazards(proposal, plans)),
     ...itemLines(migration?.warnings ?? [], describeMigrationTask),
   ].map((line) => `> - ${line}`);
-  const unplanned = unplannedLines(proposal);
+  const unplanned = unplannedLines(proposal.unplanned ?? [], rootDirs(upgrades).length);
   const lead = [
     proposal.headline,
     renderVerdict(plans, { pending }),
@@ -137,7 +137,7 @@ export function renderProposal(proposal: Proposal, { plans, pending, base, budge
   const sections: Section[] = [
     list(boxes(steps.refused), '**Do not merge yet**\n\n'),
     list(boxes(steps.others), '**To do by hand before merging**\n\n'),
-    list(unplanned, '**What no plan shows**\n\n'),
+    list(unplanned, UNPLANNED_HEADING),
     list(warnings, '> [!WARNING]\n'),
     list([...guideLines(proposal), ...brought, ...stillOpenLines(upgrades)]),
     (room) => renderEvidence(plans, { base, budget: room }),

@@ -1,7 +1,6 @@
 // The lines on what a module's new release changes and no plan shows.
 
-import type { Proposal, UnplannedChange } from '../../upgrade/proposal.ts';
-import { rootDirs } from '../../upgrade/proposal.ts';
+import type { UnplannedChange } from '../../upgrade/proposal.ts';
 import { groupBy, sortedUnique } from '../../util/collections.ts';
 import { code } from '../../util/markdown.ts';
 import { clip, nameList } from '../../util/words.ts';
@@ -15,9 +14,10 @@ function describe(change: UnplannedChange): string {
   return `${subject} is ${change.kind}.`;
 }
 
-/** A change that several roots have is listed once. */
-export function unplannedLines({ unplanned = [], upgrades }: Proposal): string[] {
-  const roots = rootDirs(upgrades).length;
+export const UNPLANNED_HEADING = '**What no plan shows**\n\n';
+
+/** A change that several of the `roots` have is listed once. */
+export function unplannedLines(unplanned: readonly UnplannedChange[], roots: number): string[] {
   return [...groupBy(unplanned, describe)].map(([text, alike]) => {
     const dirs = sortedUnique(alike.map(({ dir }) => dir));
     return `- ${text}${dirs.length < roots ? ` In ${nameList(dirs, code, 3)}.` : ''}`;

@@ -230,7 +230,10 @@ export async function compareInterfaces(
   const versions = bumpedVersions(bumps);
   const [before, after] = [await scan.inspect(dir, new Map()), await scan.inspect(dir, versions)];
   const calls = await Promise.all(bumps.map(({ pin }) => compareCall(pin.call, before, after)));
-  return [...calls, { refused: [], toCheck: [], notes: [], unplanned: await findUnplanned(before, after, versions) }];
+  return [
+    ...calls,
+    { refused: [], toCheck: [], notes: [], unplanned: await findUnplanned(before, after, new Set(versions.keys())) },
+  ];
 }
 
 /** Adds them to what a provider's migration reports. */

@@ -35,6 +35,8 @@ export function spell(node: Expression, text: string): string {
   const written = (): string => text.slice(node.start, node.end);
   switch (node.kind) {
     case 'literal':
+      // A long number has lost digits.
+      if (typeof node.value === 'number' && !Number.isSafeInteger(node.value)) return written();
       return typeof node.value === 'string' ? `"${escaped(node.value)}"` : String(node.value);
     case 'reference':
       return node.path.join('.');

@@ -67,8 +67,9 @@ function readFile({ name: file, syntax }: SourceFile, source: string, { settings
   }
 
   function readResource(address: string, block: Body, within = ''): void {
-    const add = (name: string, text: string): void =>
-      set(address, within + name, /\beach\./.test(text) ? text + pick(block, 'for_each') : text);
+    const add = (name: string, text: string): void => set(address, within + name, text);
+    if (block.attributes.some(({ name }) => name === 'for_each'))
+      define(`${address}.for_each`, pick(block, 'for_each'));
     // They run in order.
     for (const [index, each] of nested(block, 'provisioner', 1).entries())
       add(`provisioner "${each.labels[0]}"`, `${index} ${spellBody(each, source)}`);
