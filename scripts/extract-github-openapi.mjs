@@ -30,7 +30,7 @@ const EVENTS = [
 ];
 
 /** The types that our queries pass through, and the enums that REST describes only in prose. */
-const GRAPHQL_TYPES = `Query Repository IssueOrPullRequest Issue PullRequest Comment Actor User
+const GRAPHQL_TYPES = `Query Repository IssueOrPullRequest Issue PullRequest Comment Actor Bot User
   PullRequestTimelineItemsConnection PullRequestTimelineItems RemovedFromMergeQueueEvent HeadRefForcePushedEvent
   MergeQueue Ref RefUpdateRule Mutation UpdateRefsPayload EnqueuePullRequestPayload DequeuePullRequestPayload
   CheckConclusionState CheckStatusState DefaultRepositoryPermissionField MergeStateStatus PullRequestReviewState

@@ -8,8 +8,6 @@ import { type Caller, ok, Refusal } from './route.ts';
 import { readExtract } from './schemas.ts';
 
 const NO_COMMIT = '0'.repeat(40);
-/** The extract leaves out this published type, of which a query reads only what every actor has. */
-const BOT = ' type Bot implements Actor { avatarUrl(size: Int): URI! login: String! resourcePath: URI! url: URI! }';
 
 /** Most tests send no query, so it is loaded by the first. */
 const library = (): typeof import('graphql') => createRequire(import.meta.url)('graphql');
@@ -17,7 +15,7 @@ let schema: GraphQLSchema | undefined;
 
 export function publishedGraphql() {
   if (!schema) {
-    schema = library().buildSchema(readExtract('graphql').schema + BOT);
+    schema = library().buildSchema(readExtract('graphql').schema);
     (schema.getType('GitObjectID') as GraphQLScalarType).parseValue = (value) => {
       if (!/^[0-9a-f]{40}$/.test(String(value))) throw new Error('not a Git object ID');
       return value;
