@@ -75,9 +75,9 @@ test('time alone wakes a repository when an end of life comes within leadTime, a
   expect(await on('2027-01-05')).toEqual([1, 'unsupported']);
 }, 120_000);
 
-test('a well-known module whose code is not at hand is watched for the type inside it', async () => {
+test('a well-known module whose code is not at hand is watched for the types inside it', async () => {
   const { roots } = await scanOf({ 'main.tf': 'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n}\n' });
-  expect(watchData(roots, await loadCatalog()).types).toEqual(['aws_eks_cluster']);
+  expect(watchData(roots, await loadCatalog()).types).toEqual(['aws_eks_cluster', 'aws_eks_node_group']);
 });
 
 test('one worker fetches, and all judge by its copy', async () => {
