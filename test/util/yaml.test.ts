@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { MAX_YAML_BYTES, parseYaml, valueOrThrow } from '../../src/util/yaml/yaml.ts';
+import { MAX_YAML_BYTES } from '../../src/util/yaml/document.ts';
+import { parseYaml, valueOrThrow } from '../../src/util/yaml/yaml.ts';
 
 const schema = z.strictObject({
   name: z.string().optional(),

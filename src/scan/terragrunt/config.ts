@@ -191,7 +191,7 @@ export function listLayers(config: Config): Layer[] {
     config: isConfig(each.config) && each.strategy !== undefined ? each.config : null,
     isDeep: each.strategy === 'deep',
   }));
-  return [...parents, { config, isDeep: false }];
+  return parents.concat({ config, isDeep: false });
 }
 
 export interface Setting extends Location {
@@ -214,7 +214,7 @@ export function findSetting(config: Config, name: string, block?: string): Setti
 export function listGenerateBlocks(config: Config): { blocks: Map<string, Setting>; unknown: Location[] } {
   const blocks = new Map<string, Setting>();
   const unknown: Location[] = [];
-  for (const { file, body, scope } of listLayers(config).flatMap((layer) => layer.config ?? [])) {
+  for (const { file, body, scope } of concatMap(listLayers(config), (layer) => (layer.config ? [layer.config] : []))) {
     for (const { labels, line, attributes } of blocksOf(body, 'generate'))
       blocks.set(labels[0] ?? '', { file, line, value: readAttributes(attributes, scope) });
     const [line = 1, all] = [attributeOf(body, 'generate')?.line, untraced(valueIn(body, 'generate', scope))];

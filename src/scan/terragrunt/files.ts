@@ -66,8 +66,9 @@ export class TerragruntFiles {
 
   /** Undefined until the next round. */
   later<T>(key: string, load: () => Promise<T>): T | undefined {
-    if (!this.loaded.has(key)) this.wanted.set(key, load);
-    return this.loaded.get(key) as T | undefined;
+    const value = this.loaded.get(key);
+    if (value === undefined && !this.loaded.has(key)) this.wanted.set(key, load);
+    return value as T | undefined;
   }
 
   /** Where the file or directory at a path is in the repository. Null when it is missing or outside. */

@@ -15,7 +15,7 @@ import {
 } from '../../terraform/hcl/value.ts';
 import { UNKNOWN_TEXT } from '../../terraform/module/source-patterns.ts';
 import { boundaryPath, isOutside, TOP } from '../../terraform/module/terragrunt-paths.ts';
-import { remember } from '../../util/collections.ts';
+import { memoised, remember } from '../../util/collections.ts';
 import type { Location } from '../../util/problem.ts';
 import { clip } from '../../util/words.ts';
 import type { Run } from './choices.ts';
@@ -102,20 +102,22 @@ export function callFunction(
     : undefined;
 }
 
+const fromTop = memoised((dir) => posix.join(TOP, dir));
+
 function callPathFunction(
   name: string,
   label: string | undefined,
   unitDir: string,
   config: Config,
 ): string | undefined {
-  const unit = posix.join(TOP, unitDir);
+  const unit = fromTop(unitDir);
   switch (name) {
     case 'get_repo_root':
       return TOP;
     case 'get_terragrunt_dir':
       return unit;
     case 'get_original_terragrunt_dir':
-      return posix.join(TOP, config.run.dir);
+      return fromTop(config.run.dir);
     case 'get_path_to_repo_root':
       return posix.relative(unit, TOP) || '.';
     case 'get_path_from_repo_root':
@@ -127,7 +129,7 @@ function callPathFunction(
       const chosen = includes.length === 1 ? includes[0] : includes.find((each) => each.label === label);
       const included = includes.length === 0 ? config : chosen?.config;
       if (!included || !('path' in included)) return undefined;
-      const parent = posix.join(TOP, posix.dirname(included.path));
+      const parent = fromTop(posix.dirname(included.path));
       if (name === 'get_parent_terragrunt_dir') return parent;
       return (name === 'path_relative_to_include' ? posix.relative(parent, unit) : posix.relative(unit, parent)) || '.';
     }

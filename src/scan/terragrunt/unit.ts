@@ -195,7 +195,10 @@ interface Way extends Pick<Unit, 'includes' | 'filesRead' | 'problems'> {
 function readWay(config: Config | Problem | null, run: Run): Way {
   if (!isConfig(config))
     return { finish: () => NO_CODE, includes: [], filesRead: [], problems: config ? [config] : [] };
-  const parents = config.includes().flatMap((each) => each.config ?? []);
+  const parents = config
+    .includes()
+    .map((each) => each.config)
+    .filter((each) => each !== null);
   const finish = readBranch(config);
   const setting = findSetting(config, 'terraform_version_constraint');
   const [pieces, end] = [piecesOf(setting?.value), asText(setting?.value)?.length];
@@ -207,7 +210,9 @@ function readWay(config: Config | Problem | null, run: Run): Way {
     unknownConstraint: setting && end === undefined ? { file: setting.file, line: setting.line } : undefined,
     binary,
     filesRead: [...run.filesRead],
-    includes: parents.flatMap((each) => (isConfig(each) && findInnerInclude(each) ? [] : (each.file ?? []))),
+    includes: concatMap(parents, (each) =>
+      !each.file || (isConfig(each) && findInnerInclude(each)) ? [] : [each.file],
+    ),
     problems: parents.filter((each): each is Problem => !isConfig(each)),
   };
 }

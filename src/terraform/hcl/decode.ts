@@ -1,7 +1,7 @@
 // `yamldecode` and `jsondecode`. Each string that they give keeps the place where it is written.
 import { type Node, type ParseError, parseTree } from 'jsonc-parser';
 import { isAlias, isMap, isScalar, isSeq } from 'yaml';
-import { readYamlDocument } from '../../util/yaml/yaml.ts';
+import { readYamlDocument } from '../../util/yaml/document.ts';
 import { computedPiece, HOLE, joinPieces, locateOffset, type Piece, slicePieces } from './pieces.ts';
 import { type Literal, MAX_NESTING } from './syntax.ts';
 import { type Attempt, FAILS, Traced, type Value } from './value.ts';

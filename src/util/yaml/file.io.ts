@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, ProblemError } from '../problem.ts';
-import { MAX_YAML_BYTES } from './yaml.ts';
+import { MAX_YAML_BYTES } from './document.ts';
 
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: 'There is no such file. Check the path.',
