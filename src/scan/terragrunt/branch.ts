@@ -221,7 +221,7 @@ function readGenerated(source: string, block: Setting, run: Run): Made | (() => 
     return asText(argument('if_disabled')) === 'remove' ? { generated: [nothing] } : {};
   }
 
-  const pieces = readContents(block);
+  const pieces = run.files.share(readContents(block));
   const text = joinPieces(pieces);
   const unreadAt = (hole: Piece | undefined): UnreadModule => ({
     kind: 'generate',

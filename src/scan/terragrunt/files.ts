@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import { TERRAGRUNT_FILES } from '../../terraform/file-names.ts';
 import type { ParsedFile } from '../../terraform/files/repo-files.ts';
-import type { TextSource } from '../../terraform/hcl/pieces.ts';
+import { areSamePieces, joinPieces, type Piece, type TextSource } from '../../terraform/hcl/pieces.ts';
 import type { Body, Expression } from '../../terraform/hcl/syntax.ts';
 import { isOutside } from '../../terraform/module/terragrunt-paths.ts';
 import { remember } from '../../util/collections.ts';
@@ -27,6 +27,7 @@ export class TerragruntFiles {
   private readonly nearest = new Map<string, string | null>();
   private readonly texts = new Map<string, string | null>();
   private readonly loaded = new Map<string, unknown>();
+  private readonly generated = new Map<string, readonly Piece[]>();
   private readonly edited = new WeakMap<readonly FileEdit[], TerragruntFiles>();
   private wanted = new Map<string, () => Promise<unknown>>();
 
@@ -69,6 +70,15 @@ export class TerragruntFiles {
     const value = this.loaded.get(key);
     if (value === undefined && !this.loaded.has(key)) this.wanted.set(key, load);
     return value as T | undefined;
+  }
+
+  /** Many units generate one text from the same places. They share its pieces, and what is worked out from those. */
+  share(pieces: readonly Piece[]): readonly Piece[] {
+    const text = joinPieces(pieces);
+    const known = this.generated.get(text);
+    if (known && areSamePieces(known, pieces)) return known;
+    this.generated.set(text, pieces);
+    return pieces;
   }
 
   /** Where the file or directory at a path is in the repository. Null when it is missing or outside. */

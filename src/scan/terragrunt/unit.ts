@@ -234,12 +234,14 @@ function isIndependent(block: Block): boolean {
 /** Branches that differ only in independent blocks become one, which has all of those. */
 function joinBranches(all: NonEmpty<Branch>, file: string): NonEmpty<Branch> {
   if (all.length === 1) return all;
+  const isCommon = ({ name, pieces }: GeneratedFile): boolean =>
+    all.every(({ generated }) => generated.some((each) => each.pieces === pieces && each.name === name));
   const keyed = all.map((branch) => ({
     branch,
     source: branch.source ? identify(branch.source.pieces) : '',
     code: branch.generated
       .map((each) => {
-        const blocks = each.syntax.blocks.filter((block) => !holdsOnlyBackend(block));
+        const blocks = isCommon(each) ? [] : each.syntax.blocks.filter((block) => !holdsOnlyBackend(block));
         const keys = blocks.filter((block) => !isIndependent(block)).map((block) => identifyBlock(each, block));
         return [each.name, each.overwrites, ...keys].join('\0');
       })
@@ -272,6 +274,7 @@ function joinBranches(all: NonEmpty<Branch>, file: string): NonEmpty<Branch> {
     const seen = new Set<string>();
     const generated = group.flatMap(({ branch }, index) =>
       branch.generated.flatMap((each) => {
+        if (isCommon(each)) return index === 0 ? each : [];
         const keys = each.syntax.blocks.map(({ start, end }) => each.name + joinPieces(each.pieces).slice(start, end));
         const blocks = each.syntax.blocks.filter(
           (block, at) => index === 0 || (isIndependent(block) && !seen.has(keys[at] ?? '')),

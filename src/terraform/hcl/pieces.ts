@@ -29,6 +29,12 @@ export function joinPieces(pieces: readonly Piece[]): string {
   return remember(joined, pieces, () => pieces.map(textOf).join(''));
 }
 
+export function areSamePieces(left: readonly Piece[], right: readonly Piece[]): boolean {
+  const isSame = (a: Piece, b: Piece | undefined): boolean =>
+    a.text === b?.text && a.file === b.file && a.line === b.line && a.start === b.start && a.cause === b.cause;
+  return left.length === right.length && left.every((piece, at) => isSame(piece, right[at]));
+}
+
 export function computedPiece(text: string | null, { file, line }: Location): Piece {
   return { text, file, line, start: null };
 }

@@ -28,7 +28,7 @@ export function inLoadOrder(files: readonly SourceFile[]): readonly SourceFile[]
 
 function identity(block: Block): string {
   const alias = block.type === 'provider' ? stringOf(attributeOf(block, 'alias')?.value) : undefined;
-  return JSON.stringify([block.type, block.labels, alias]);
+  return `${block.type}\0${block.labels.join('\0')}\0${alias ?? ''}`;
 }
 
 const NO_ATTRIBUTES: MergedBlock['attributes'] = [];

@@ -1,4 +1,4 @@
-import { memoised } from '../../util/collections.ts';
+import { memoised, remember } from '../../util/collections.ts';
 import { type Location, nullIfProblem, ProblemError, problemOf } from '../../util/problem.ts';
 import { parseConstraint } from '../constraint.ts';
 import { findWritten, joinPieces, type Piece } from '../hcl/pieces.ts';
@@ -8,6 +8,8 @@ import { locationOf, type Placed } from './overrides.ts';
 import type { Constraint, Requirement } from './types.ts';
 
 const ENTRY_KEYS = ['source', 'version', 'configuration_aliases'];
+
+const found = new WeakMap<readonly Piece[], Map<Expression, ReturnType<typeof findVersions>>>();
 
 /** A `version` argument. The engines take a number too, and a heredoc. */
 export function readConstraint({ file, node }: Placed<Attribute>, lenient = false): Constraint | null {
@@ -21,7 +23,14 @@ export function readConstraint({ file, node }: Placed<Attribute>, lenient = fals
   try {
     const { start, end, line } = expression;
     const terms = parseConstraint(value, { lenient });
-    const written = file.pieces && findVersions(file.pieces, expression, { value, terms });
+    const { pieces } = file;
+    const written =
+      pieces &&
+      remember(
+        remember(found, pieces, () => new Map()),
+        expression,
+        () => findVersions(pieces, expression, { value, terms }),
+      );
     const span = { start, end, line };
     const constraint = {
       value,
