@@ -2,7 +2,7 @@
 // only when a root has one of its types, and starts as quickly however many are added.
 
 import { sortedUnique } from '../util/collections.ts';
-import { completeAdvisory } from './merge.ts';
+import { usageAdvisories } from './merge.ts';
 import { listAskedPaths } from './paths.ts';
 import type { AdvisoryFile, IndexedFile, UsageAdvisory } from './types.ts';
 
@@ -12,10 +12,6 @@ export const INDEX_FILE = 'dist/advisory-index.json';
 export type AdvisoryIndex = Readonly<Record<string, Omit<IndexedFile, 'read'> & { readonly bytes: number }>>;
 
 export type BundledFile = AdvisoryFile & { readonly updated: string };
-
-export function readAdvisories({ advisories = [], updated }: BundledFile): UsageAdvisory[] {
-  return advisories.map((written) => completeAdvisory(written, updated));
-}
 
 /** The others are also looked up by something else, such as a provider's setting or an Azure type. */
 function isFoundByType({ kind, types, argument, curedBy, armTypes }: UsageAdvisory): boolean {
@@ -27,7 +23,7 @@ export function indexAdvisoryFiles(texts: ReadonlyMap<string, string>): Advisory
   const index: Record<string, AdvisoryIndex[string]> = {};
   for (const [path, text] of texts) {
     const file: BundledFile = JSON.parse(text);
-    const advisories = readAdvisories(file);
+    const advisories = usageAdvisories(file);
     const [provider, ...others] = new Set(advisories.map((advisory) => advisory.provider));
     if (!provider || others.length > 0 || file.namespaces || !advisories.every(isFoundByType)) continue;
     const paths = Object.fromEntries([...listAskedPaths(advisories)].map(([type, asked]) => [type, [...asked]]));

@@ -93,19 +93,22 @@ export const parseNumbers = memoised((text): readonly number[] => {
   return (fixed.match(/\d+/g) ?? []).map(Number);
 });
 
+/** Empty unless the text, in lower case, starts with the prefix. */
+function numbersAfter(prefix: string, text: string): readonly number[] {
+  return text.startsWith(prefix.toLowerCase()) ? parseNumbers(text.slice(prefix.length)) : [];
+}
+
 /** A short version stands for all below it, so `8.0` is in a range only if every 8.0.x is. */
 function isInVersions(text: string, { prefix = '', from = '0', to }: VersionMatch): boolean {
-  if (!text.startsWith(prefix.toLowerCase())) return false;
-  const numbers = parseNumbers(text.slice(prefix.length));
+  const numbers = numbersAfter(prefix, text);
   if (numbers.length === 0 || compareNumbers(numbers, parseNumbers(from), 0) < 0) return false;
   return to === undefined || compareNumbers(numbers, parseNumbers(to), Infinity) <= 0;
 }
 
 /** Whether a version is too short to be in a range or out of it, as `8` is for 8.0. */
 export function isTooShort({ versions }: Condition, value: Literal): boolean {
-  const [text, prefix] = [String(value).toLowerCase(), versions?.prefix?.toLowerCase() ?? ''];
-  if (!versions || !text.startsWith(prefix)) return false;
-  const numbers = parseNumbers(text.slice(prefix.length));
+  if (!versions) return false;
+  const numbers = numbersAfter(versions.prefix ?? '', String(value).toLowerCase());
   const isStartOf = (bound: readonly number[]): boolean =>
     numbers.length < bound.length && compareNumbers(bound, numbers, 0) === 0;
   return numbers.length > 0 && [versions.from, versions.to].some((bound = '') => isStartOf(parseNumbers(bound)));

@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { listBundled, packagePath, readBundled, readBundledFolder } from '../package-root.io.ts';
 import { memoised, once } from '../util/collections.ts';
-import { type AdvisoryIndex, type BundledFile, INDEX_FILE, readAdvisories } from './advisory-index.ts';
+import { type AdvisoryIndex, type BundledFile, INDEX_FILE } from './advisory-index.ts';
 import type { ApiIndex } from './azure.ts';
 import { mergeDerivedRules } from './derived-rules.ts';
 import { type MajorTable, resolveTwin } from './majors.ts';
-import { withAdvisories } from './merge.ts';
+import { usageAdvisories, withAdvisories } from './merge.ts';
 import type { MigrationRules, RuleSet } from './migration-rules.ts';
 import type { Imported } from './products.ts';
 import { decodeData, type StoredData, unusableData } from './refreshed.ts';
@@ -79,7 +79,7 @@ export async function loadCatalog(extraFiles: readonly string[] = []): Promise<C
     const entry = index[path];
     // So is one that has been edited since.
     if (entry?.bytes !== statSync(packagePath(path)).size) bundled.push(readBundled(path));
-    else indexed.push({ ...entry, read: once(() => readAdvisories(readBundled(path))) });
+    else indexed.push({ ...entry, read: once(() => usageAdvisories(readBundled(path))) });
   }
   const providers = new Map(readBundledFolder<ProviderData>('config/providers').map((data) => [data.provider, data]));
   const [updated = ''] = [...bundled, ...indexed].map((file) => file.updated).sort();

@@ -28,19 +28,20 @@ export function namespaceAdvisories({ namespaces = [] }: AdvisoryFile): Namespac
 }
 
 /** Fills in what an entry may leave to its stages or its file. */
-export function completeAdvisory(written: WrittenAdvisory, updated?: string): UsageAdvisory {
+function completeAdvisory(written: WrittenAdvisory, updated?: string): UsageAdvisory {
   let date: string | null = null;
   for (const stage of written.stages ?? []) if (date === null || stage.date < date) date = stage.date;
   // Several times faster than a spread, in code that runs once for hundreds of advisories.
   return Object.assign({ date, effect: 'announced', dataAsOf: updated }, written);
 }
 
+export function usageAdvisories({ advisories = [], updated }: AdvisoryFile): UsageAdvisory[] {
+  return advisories.map((written) => completeAdvisory(written, updated));
+}
+
 /** An advisory replaces an earlier one with the same id. */
 export function withAdvisories(catalog: Catalog, files: readonly AdvisoryFile[]): Catalog {
-  const added = files.flatMap((file): Advisory[] => [
-    ...namespaceAdvisories(file),
-    ...(file.advisories ?? []).map((written) => completeAdvisory(written, file.updated)),
-  ]);
+  const added = files.flatMap((file): Advisory[] => [...namespaceAdvisories(file), ...usageAdvisories(file)]);
   const byId = new Map([...catalog.advisories, ...added].map((advisory) => [advisory.id, advisory]));
   return { ...catalog, advisories: [...byId.values()] };
 }

@@ -37,11 +37,6 @@ export function listRegistryModules(modules: readonly RegistryModule[], source: 
   );
 }
 
-/** The entry for the module's main resource. */
-export function findRegistryModule(modules: readonly RegistryModule[], source: string): RegistryModule | undefined {
-  return listRegistryModules(modules, source)[0];
-}
-
 /** The input that a call gives a path's value in, which is the line to point at. */
 export function findInput({ inputs, each }: RegistryModule, path: string, readInput: ReadValue): string | undefined {
   const given = Object.hasOwn(inputs, path) ? (inputs[path] ?? []).filter((input) => readInput(input) !== null) : [];

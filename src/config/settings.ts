@@ -1,6 +1,7 @@
 // The schema is imported only for its types, so that a scan with no config file does not load zod.
 import type { z } from 'zod';
 import { updateType } from '../terraform/version.ts';
+import { remember } from '../util/collections.ts';
 import { matchesInOrder, matchesPathExactly } from './globs.ts';
 import type { configSchema, settingsSchema } from './schema.ts';
 
@@ -61,7 +62,10 @@ function matchesSubject({ providers, moduleSources, kinds, updateTypes }: Config
 }
 
 /** With no `subject`, only the rules that match by path alone apply. */
-export function settingsFor(config: Config, dir: string, subject?: Subject): RootSettings {
+/** A scan asks for the settings of every root and provider. */
+const beforeRules = new WeakMap<Config, RootSettings>();
+
+function generalSettings(config: Config): RootSettings {
   const {
     mode,
     dashboard,
@@ -75,8 +79,12 @@ export function settingsFor(config: Config, dir: string, subject?: Subject): Roo
     rules,
     ...general
   } = config;
-  let settings: RootSettings = general;
-  for (const rule of rules) {
+  return general;
+}
+
+export function settingsFor(config: Config, dir: string, subject?: Subject): RootSettings {
+  let settings = remember(beforeRules, config, generalSettings);
+  for (const rule of config.rules) {
     if (!matchesSubject(rule, subject) || (rule.paths && !matchesInOrder(rule.paths, dir))) continue;
     const { paths, providers, moduleSources, kinds, updateTypes, ...layer } = rule;
     settings = overlay(settings, layer);

@@ -1,7 +1,7 @@
 // The part of the refreshable data that one repository's scan depends on, so that a changed date rescans few.
 import { listImported } from '../catalog/lookup.ts';
 import { indexFor } from '../catalog/provider-index.ts';
-import { findRegistryModule } from '../catalog/registry-modules.ts';
+import { listRegistryModules } from '../catalog/registry-modules.ts';
 import type { Catalog, UsageAdvisory } from '../catalog/types.ts';
 import { termsOf } from '../scan/effective.ts';
 import type { ProviderUse, RootModule } from '../scan/root.ts';
@@ -45,7 +45,7 @@ export function watchData(roots: readonly RootModule[], catalog: Catalog): Watch
   const uses = roots.flatMap((root) => root.providers);
   // A well-known module is judged by its inputs when its code is not at hand.
   const inModules = sortedUnique(roots.flatMap((root) => root.unreadModules.map(({ source }) => source))).flatMap(
-    (source) => catalog.registryModules().flatMap((each) => findRegistryModule([each], source)?.type ?? []),
+    (source) => listRegistryModules(catalog.registryModules(), source).map(({ type }) => type),
   );
   const used = [...uses.flatMap(({ resources }) => resources.map(({ type }) => type)), ...inModules];
   const watched = {

@@ -106,9 +106,7 @@ export async function readDirectories(
     const { lock, problems: lockProblems } = unit ? findUnitLock(reader, dir, unit) : reader.lock(dir);
     const isStack = !unit && names.some(isComponentFile);
     // OpenTofu has no Stacks.
-    const setting = isStack
-      ? 'terraform'
-      : (chosenEngine ?? (config.rules.length > 0 ? settingsFor(config, dir) : config).engine);
+    const setting = isStack ? 'terraform' : (chosenEngine ?? settingsFor(config, dir).engine);
     const engine = setting === 'auto' ? (unit?.engine ?? detectEngine(lock, names)) : setting;
     const module = await (isStack ? reader.stack(dir) : reader.module(dir, engine ?? 'terraform'));
     // A template may be named as Terraform code, and need not parse as that.

@@ -67,6 +67,8 @@ export interface ModuleGraph {
   readonly remoteCalls: readonly RemoteCall[];
 }
 
+export const NO_GRAPH: ModuleGraph = { nodes: [], unread: [], remoteCalls: [] };
+
 export const MISSING = 'it is missing, or outside the repository';
 const MAX_REMOTE_MODULES = 500;
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { isWithin } from '../terraform/file-names.ts';
 import type { Tree } from '../terraform/files/repo-files.ts';
+import { concatMap } from '../util/collections.ts';
 import { type Problem, problem, UNREACHABLE } from '../util/problem.ts';
 import type { UnreadModule } from './root.ts';
 
@@ -20,18 +21,13 @@ export function outageFinder(tree: Tree, unreachable: ReadonlyMap<string, Proble
     return [...unreachable].find(([empty]) => isWithin(empty, posix.join(real, next)))?.[1];
   };
   return (unread, problems) =>
-    unread.length + problems.length === 0
-      ? []
-      : [
-          ...unread.flatMap(({ kind, source, file, line, missing, outage }) => {
-            const cause = outage ?? (kind === 'include' ? anyOutage : outageAt(missing));
-            return cause
-              ? problem(UNREACHABLE, `${source} could not be fetched. ${cause.message}`, { file, line })
-              : [];
-          }),
-          ...problems.flatMap(({ file }) => {
-            const cause = outageAt(file);
-            return cause ? problem(UNREACHABLE, `This file could not be fetched. ${cause.message}`, { file }) : [];
-          }),
-        ];
+    concatMap(unread, ({ kind, source, file, line, missing, outage }) => {
+      const cause = outage ?? (kind === 'include' ? anyOutage : outageAt(missing));
+      return cause ? [problem(UNREACHABLE, `${source} could not be fetched. ${cause.message}`, { file, line })] : [];
+    }).concat(
+      concatMap(problems, ({ file }) => {
+        const cause = outageAt(file);
+        return cause ? [problem(UNREACHABLE, `This file could not be fetched. ${cause.message}`, { file })] : [];
+      }),
+    );
 }

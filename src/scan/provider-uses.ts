@@ -2,7 +2,7 @@ import { isAzapi } from '../catalog/azure.ts';
 import { indexFor } from '../catalog/provider-index.ts';
 import type { Catalog } from '../catalog/types.ts';
 import { predatesProtocol5 } from '../terraform/engine.ts';
-import type { Constraint, Requirement, ResourceBlock } from '../terraform/module/types.ts';
+import { type Constraint, REPETITION, type Requirement, type ResourceBlock } from '../terraform/module/types.ts';
 import { isPublicRegistry, type ProviderSource, PUBLIC_REGISTRIES, providerName } from '../terraform/provider.ts';
 import { compareText, sortedUnique } from '../util/collections.ts';
 import type { Location } from '../util/problem.ts';
@@ -89,7 +89,7 @@ export async function providerUses(root: Root, code: RootCode, context: UseConte
 }
 
 function isRepeated({ arguments: written }: Pick<ResourceBlock, 'arguments'>): boolean {
-  return written.has('count') || written.has('for_each');
+  return REPETITION.some((name) => written.has(name));
 }
 
 function addConstraints(providers: Providers, node: GraphNode, declarations: readonly Requirement[]): void {
@@ -99,7 +99,7 @@ function addConstraints(providers: Providers, node: GraphNode, declarations: rea
   }
 }
 
-/** A module's constraint as a root has it. */
+/** A module's constraint as a root has it. The fields are named, since a spread here slows a large scan. */
 export function seenFrom({ via, prefix }: GraphNode, constraint: Constraint): ProviderConstraint {
   const { value, terms, span, versions, computed, file, line } = constraint;
   return { via, value, terms, span, versions, computed, file: prefix + file, line };

@@ -4,7 +4,7 @@ import type { Inspection } from './check.ts';
 import type { TerraformDirectory } from './directories.ts';
 import { type FoundPins, type PinFinder, pinnedReleases } from './engine-pins.ts';
 import type { Generators } from './generators.ts';
-import { type GraphNode, type GraphStart, type ModuleGraph, walkModules } from './module-graph.ts';
+import { type GraphNode, type GraphStart, type ModuleGraph, NO_GRAPH, walkModules } from './module-graph.ts';
 import type { ModuleReader } from './module-reader.ts';
 import type { OutageFinder } from './outages.ts';
 import { providersOf, providerUses, seenFrom, type UseContext } from './provider-uses.ts';
@@ -54,8 +54,6 @@ export async function resolveDirectory(
   const root = joinRoots(branches.map((each) => each.root) as NonEmpty<RootModule>);
   return { ...first, root, branches, nodes: branches.flatMap(({ nodes }) => nodes) };
 }
-
-const NO_GRAPH: ModuleGraph = { nodes: [], unread: [], remoteCalls: [] };
 
 async function resolveBranch(
   directory: TerraformDirectory,

@@ -89,8 +89,7 @@ export async function scanRepository(request: ScanRequest): Promise<RepositorySc
       catalog,
       memoised((type) => toPathTrees(paths.get(type) ?? [])),
     ),
-    leadDays: (dir, provider) =>
-      daysIn((config.rules.length > 0 ? providerSettings(config, dir, provider) : config).leadTime),
+    leadDays: (dir, provider) => daysIn(providerSettings(config, dir, provider).leadTime),
     coverageOf: memoised((provider) => findCoverage(catalog, provider)),
     outages: outageFinder(repoFiles, unreachable),
     walkTests: testModuleWalker(reader, listing),

@@ -8,11 +8,9 @@ import { dirPatterns, moduleSourcesInText } from '../terraform/module/source-pat
 import type { SourceFile } from '../terraform/module/types.ts';
 import type { Engine } from '../terraform/provider.ts';
 import { groupBy } from '../util/collections.ts';
-import { type GraphStart, type ModuleGraph, walkModules } from './module-graph.ts';
+import { type GraphStart, type ModuleGraph, NO_GRAPH, walkModules } from './module-graph.ts';
 import type { ModuleReader } from './module-reader.ts';
 import type { UnreadModule } from './root.ts';
-
-const NO_TESTS: ModuleGraph = { nodes: [], unread: [], remoteCalls: [] };
 
 /** Walks the modules that a root's tests call, since `init` obeys their constraints. The tests are the first node. */
 export function testModuleWalker(
@@ -21,14 +19,14 @@ export function testModuleWalker(
 ): (start: GraphStart) => Promise<ModuleGraph> {
   const testsIn = groupBy(listing.companions.filter(isTestFile), posix.dirname);
   return async (start) => {
-    if (testsIn.size === 0) return NO_TESTS;
+    if (testsIn.size === 0) return NO_GRAPH;
     const base = start.node.module.dir;
     const dirs = [...new Set([base, start.dir])].flatMap((dir) => [dir, inDirectory(dir, 'tests')]);
     const paths = testsInEffect(
       dirs.flatMap((dir) => testsIn.get(dir) ?? []),
       start.engine,
     );
-    if (paths.length === 0) return NO_TESTS;
+    if (paths.length === 0) return NO_GRAPH;
     // Whole files are never cached, and the variables in a test may be secrets.
     const { files, problems } = await reader.read(paths, null);
     const module = readModule(

@@ -6,7 +6,7 @@ import { loadCatalog } from '../../src/catalog/load.io.ts';
 import { listAdvisories, listImported } from '../../src/catalog/lookup.ts';
 import { listPaths } from '../../src/catalog/paths.ts';
 import { indexFor } from '../../src/catalog/provider-index.ts';
-import { findInput, findRegistryModule, isTurnedOff, readThroughModule } from '../../src/catalog/registry-modules.ts';
+import { findInput, isTurnedOff, listRegistryModules, readThroughModule } from '../../src/catalog/registry-modules.ts';
 import { tempDir } from '../support/files.ts';
 
 const catalog = await loadCatalog();
@@ -120,7 +120,7 @@ describe('the snapshot', () => {
 });
 
 describe('registry modules', () => {
-  const find = (source) => findRegistryModule(catalog.registryModules(), source);
+  const find = (source) => listRegistryModules(catalog.registryModules(), source)[0];
 
   test.each([
     ['terraform-aws-modules/eks/aws', 'aws_eks_cluster'],

@@ -3,7 +3,16 @@ import { posix } from 'node:path';
 import { inDirectory } from '../../terraform/file-names.ts';
 import { evaluate, type Scope } from '../../terraform/hcl/evaluate.ts';
 import { attributeOf, type Body, blocksOf, type Expression } from '../../terraform/hcl/syntax.ts';
-import { asBoolean, asText, isMap, LazyMap, PartialMap, untraced, type Value } from '../../terraform/hcl/value.ts';
+import {
+  asBoolean,
+  asText,
+  isMap,
+  knownEntries,
+  LazyMap,
+  PartialMap,
+  untraced,
+  type Value,
+} from '../../terraform/hcl/value.ts';
 import { boundaryPath } from '../../terraform/module/terragrunt-paths.ts';
 import { concatMap, once } from '../../util/collections.ts';
 import type { Location, Problem } from '../../util/problem.ts';
@@ -218,8 +227,7 @@ export function listGenerateBlocks(config: Config): { blocks: Map<string, Settin
     for (const { labels, line, attributes } of blocksOf(body, 'generate'))
       blocks.set(labels[0] ?? '', { file, line, value: readAttributes(attributes, scope) });
     const [line = 1, all] = [attributeOf(body, 'generate')?.line, untraced(valueIn(body, 'generate', scope))];
-    const known = all instanceof PartialMap ? all.known : all;
-    if (isMap(known)) for (const [label, value] of known) blocks.set(label, { file, line, value });
+    for (const [label, value] of knownEntries(all) ?? []) blocks.set(label, { file, line, value });
     if (all !== null && !isMap(all)) unknown.push({ file, line });
   }
   return { blocks, unknown };

@@ -7,7 +7,7 @@ import {
   type Attempt,
   asText,
   FAILS,
-  isMap,
+  knownEntries,
   MAX_TEXT,
   PartialMap,
   Traced,
@@ -179,7 +179,6 @@ function decode(name: string, given: Value, at: Location, { files, budget }: Run
 
 function renderTemplate(file: string, variables: Value, { run, scope }: Config): Value {
   const template = run.files.text(file) === null ? undefined : run.files.template(file);
-  const known = variables instanceof PartialMap ? variables.known : variables;
   const text =
     template &&
     evaluate(template, {
@@ -187,7 +186,7 @@ function renderTemplate(file: string, variables: Value, { run, scope }: Config):
       budget: run.budget,
       locate: ({ line }) => ({ file, line: Math.max(1, line - (TEMPLATE_SHIFT?.line ?? 0)) }),
       source: { file, shift: TEMPLATE_SHIFT },
-      bound: isMap(known) ? known : undefined,
+      bound: knownEntries(variables),
       isLenient: true,
       call: scope.call,
       choose: (count) => run.pick(count, null),

@@ -15,6 +15,7 @@ import {
   hasKnownOrder,
   isList,
   isMap,
+  knownEntries,
   MAX_GROWTH,
   markSensitive,
   member,
@@ -52,8 +53,7 @@ export function mergeMaps(operands: readonly Value[]): Value {
     if (operand === null) continue;
     // What is not known may replace any earlier key.
     if (!isMap(operand)) [merged, isWhole] = [new Map(), false];
-    const known = operand instanceof PartialMap ? operand.known : operand;
-    if (isMap(known)) for (const [key, value] of known) merged.set(key, value);
+    for (const [key, value] of knownEntries(operand) ?? []) merged.set(key, value);
   }
   if (isWhole) return merged;
   return merged.size > 0 ? new PartialMap(merged) : undefined;
